@@ -40,6 +40,12 @@ def test_a_reviewer_gets_the_figures_and_a_question_for_each_unknown(regimes):
     assert set(re.findall(r"[A-Z]{3}\d{3}", questions)) == {f.rule for f in report.findings if f.status == "unknown"}
 
 
+def test_the_legend_explains_only_what_the_table_has(regimes, tmp_path):
+    means, runs = (regimes("check", each).stdout for each in (DRQ, declared().write(tmp_path / "runs")))
+    for words in ("In brackets", "strongest core"):
+        assert (words in " ".join(means.split()), words in " ".join(runs.split())) == (False, True)
+
+
 def test_markdown_is_a_checklist_of_every_rule(regimes, tmp_path):
     draft = declared()
     draft.drop(algorithm="iqn")

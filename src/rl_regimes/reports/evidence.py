@@ -1,6 +1,6 @@
 """The figures of a check's report: its entries, their gains, and its claims."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rl_regimes.reports.markup import Markup
 from rl_regimes.schemas.claims import Gain, JudgedClaim
@@ -27,10 +27,15 @@ def entry_blocks(report: Report, markup: Markup) -> Iterator[str]:
         yield markup.heading(f"Entries in {scope.regime}, on {scope.suite}")
         yield _entries(scope, [gain for gain in report.gains if gain.regime == scope.regime], metrics, markup)
     if report.gains:
-        yield markup.paragraph(
-            "A gain is (ours - theirs) / |theirs|, over the entry of that row. In brackets: its 95% bootstrap "
-            "interval, where the runs give one. The strongest core baseline is the one by the median."
-        )
+        yield markup.paragraph(" ".join(_legend(report.gains)))
+
+
+def _legend(gains: Sequence[Gain]) -> Iterator[str]:
+    yield "A gain is (ours - theirs) / |theirs|, over the entry of that row."
+    if any(each.gain and each.gain.low is not None for each in gains):
+        yield "In brackets: its 95% bootstrap interval, where the runs give one."
+    if any("strongest_core" in each.roles for each in gains):
+        yield "The strongest core baseline is the one by the median."
 
 
 def _entries(scope: Scope, gains: list[Gain], metrics: list[str], markup: Markup) -> str:

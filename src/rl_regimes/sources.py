@@ -15,6 +15,7 @@ from rl_regimes.analysis.metrics import METRICS
 from rl_regimes.environments.registered import registrations
 from rl_regimes.plugins import Metric, hookimpl
 from rl_regimes.plugins.loading import add_plugin
+from rl_regimes.plugins.offers import NO_HOOKS
 from rl_regimes.plugins.registry import Registry
 from rl_regimes.protocol.plugin_metrics import guarded_metrics
 from rl_regimes.readers import formats
@@ -61,7 +62,7 @@ def use_plugin(known: Registry, plugin: object) -> None:
         add_plugin(known, plugin)
     except InputError as error:
         brought_ids = any(before.get(name) is not each for name, each in registrations().items())
-        if not (brought_ids and [problem.cause for problem in error.problems] == ["it has no hooks."]):
+        if not (brought_ids and [problem.cause for problem in error.problems] == [NO_HOOKS]):
             raise
 
 

@@ -9,6 +9,8 @@ import pluggy
 from rl_regimes.plugins import hooks
 from rl_regimes.schemas.errors import InputError, Problem, unknown_name
 
+NO_HOOKS = "it has no hooks."
+
 
 def offers_of(plugin: object, where: str, item_types: Mapping[str, type]) -> list[tuple[str, Any]]:
     """Each thing that it offers, with the hook that did. `item_types` has what each hook should return."""
@@ -49,7 +51,7 @@ def _faulty_hooks(
             cause = f"{name} is a wrapper, and a plugin can only add to what others register."
             yield Problem(where, cause, "mark it with a plain @hookimpl, and return a list.")
     if not found:
-        yield Problem(where, "it has no hooks.", "add one, such as `regimes_algorithms` marked with @hookimpl.")
+        yield Problem(where, NO_HOOKS, "add one, such as `regimes_algorithms` marked with @hookimpl.")
 
 
 def _is_name(name: object) -> bool:

@@ -36,13 +36,19 @@ def capacity(algorithm):
 
 def results(algorithm, boards):
     rows = [
-        [board.regime, f"{row.rank} of {len(board.rows)}", task, f"{scores.mean:,.1f}"]
+        [board.regime, place(row, board), task, str(scores.runs), f"{scores.mean:,.1f}"]
         for board in boards
         for row in board.rows
         for task, scores in row.tasks.items()
         if row.algorithm == algorithm.name
     ]
-    return MARKDOWN.table(["regime", "rank by median", "task", "mean score"], rows, right=["mean score"])
+    return MARKDOWN.table(
+        ["regime", "rank by median", "task", "runs", "mean score"], rows, right=["runs", "mean score"]
+    )
+
+
+def place(row, board):
+    return f"{row.rank} of {len(board.rows)}" if row.rank and len(board.rows) > 1 else "-"
 
 
 def page(algorithm, boards):

@@ -1,4 +1,6 @@
 import os
+import sysconfig
+from importlib.metadata import entry_points
 from pathlib import Path
 
 import pytest
@@ -14,6 +16,20 @@ os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _without_the_users_plugins():
+    """The README has its reader install one into .venv. Those that tests install lie elsewhere."""
+
+    def elsewhere(group):
+        own = Path(sysconfig.get_path("purelib"))
+        return [each for each in entry_points(group=group) if Path(each.dist.locate_file("")) != own]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("rl_regimes.plugins.registry.entry_points", elsewhere)
+        api.registry.cache_clear()
+        yield
 
 
 @pytest.fixture

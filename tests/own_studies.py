@@ -1,16 +1,11 @@
 """Study files with regimes and suites of their own."""
 
-import re
-from pathlib import Path
-
 import tomlkit
+from manual import blocks
 
 import rl_regimes
 
-PAGE = (Path(__file__).parents[1] / "docs/own-tasks.md").read_text()
-TUTORIAL, COMMANDS, DRY_LAKE = (
-    re.search(rf"```{kind}\n(.*?)```", PAGE, re.DOTALL)[1] for kind in ("toml", "sh", "python")
-)
+TUTORIAL, COMMANDS, DRY_LAKE = (blocks("docs/own-tasks.md", kind)[0] for kind in ("toml", "sh", "python"))
 CLIFF, LAKE = "CliffWalking-v1", "FrozenLake-v1"
 
 

@@ -4,23 +4,19 @@ import inspect
 import re
 import tomllib
 from importlib import import_module
-from pathlib import Path
 from types import ModuleType
 
 import pytest
+import typer
 from builders import table
+from manual import PAGES, ROOT, blocks, commands
 
 import rl_regimes
+from rl_regimes.cli import app
 from rl_regimes.harness.plan import make_plan
 from rl_regimes.plugins import hooks
 from rl_regimes.readers.study import read_study
 from rl_regimes.testing import check_plugin
-
-ROOT = Path(__file__).parents[1]
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.DOTALL | re.MULTILINE)
 
 
 def first_cells(heading):
@@ -30,18 +26,49 @@ def first_cells(heading):
     return [found for row in rows for found in re.findall(r"`(\w+)(?:\((.*?)\))?`", row.split("|")[1])]
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def unknown_words(words):
+    command, words = typer.main.get_command(app), list(words)
+    while words and hasattr(command, "commands") and not words[0].startswith("-"):
+        if (name := words.pop(0)) not in command.commands:
+            return [name]
+        command = command.commands[name]
+    flags = {"--help", *(flag for each in command.params for flag in each.opts)}
+    return [word for word in words if word.startswith("--") and word not in flags]
+
+
 def test_links_lead_somewhere():
-    for page in [
-        *ROOT.glob("*.md"),
-        *(page for name in ("docs", "protocol", "examples", "baselines") for page in ROOT.glob(f"{name}/**/*.md")),
-    ]:
-        for target in re.findall(r"\]\(([^)#:]+)[#)]", page.read_text()):
-            assert (page.parent / target).exists(), (page, target)
+    for page in (ROOT / each for each in PAGES):
+        for target, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]+))?\)", page.read_text()):
+            linked = page.parent / target if target else page
+            assert linked.exists(), (page, target)
+            assert not anchor or anchor in anchors(linked), (page, target, anchor)
+
+
+def test_each_command_that_a_page_mentions_has_those_flags():
+    for page in PAGES:
+        inline = re.findall(r"`(regimes [^`]+)`", (ROOT / page).read_text())
+        for words in [*commands(page), *map(str.split, inline)]:
+            assert words[0] != "regimes" or unknown_words(words[1:]) == [], (page, words)
+
+
+def test_a_wrong_command_or_flag_is_noticed():
+    assert unknown_words(["analyze", "ranks", "results", "--at", "5", "--step", "5"]) == ["--step"]
+    assert unknown_words(["analyze", "rank"]) == ["rank"]
+
+
+def test_the_readmes_commands_for_an_algorithm_are_the_tutorials():
+    readme, tutorial = (commands(page) for page in ("README.md", "docs/new-plugin.md"))
+    assert [each for each in readme if each in tutorial] == commands("README.md", 4)
 
 
 def test_the_manifests_read(tmp_path):
-    table(tmp_path, blocks("submissions.md", "csv")[0])
-    published, custom = blocks("submissions.md", "toml")
+    table(tmp_path, blocks("docs/submissions.md", "csv")[0])
+    published, custom = blocks("docs/submissions.md", "toml")
     assert rl_regimes.load(table(tmp_path, published, "submission.toml")).manifest.claims[0].gain == 0.11
     table(tmp_path, 'scores = ["scores.csv"]\n' + custom, "submission.toml")
     (board,) = rl_regimes.leaderboard(tmp_path, tasks="pong").boards
@@ -50,7 +77,7 @@ def test_the_manifests_read(tmp_path):
 
 
 def test_the_policy_reads(tmp_path):
-    policy = table(tmp_path, blocks("checking.md", "toml")[0], "policy.toml")
+    policy = table(tmp_path, blocks("docs/checking.md", "toml")[0], "policy.toml")
     report = rl_regimes.check(ROOT / "examples/drq", policy=policy)
     assert {each.rule for each in report.policy.findings} == {"policy.regimes", "policy.evidence", "INT008", "CMP004"}
 
@@ -70,7 +97,7 @@ def test_the_specification_has_each_regimes_figures(registry):
 
 
 def test_the_study_plans(tmp_path, registry):
-    plan = make_plan(read_study(table(tmp_path, blocks("training.md", "toml")[0], "study.toml"), {}), registry)
+    plan = make_plan(read_study(table(tmp_path, blocks("docs/training.md", "toml")[0], "study.toml"), {}), registry)
     assert sum(len(cohort.runs) for cohort in plan.cohorts) == 7 * 2 * 5 * 5
 
 
@@ -92,7 +119,7 @@ def test_the_reference_lists_every_hook():
 
 def test_the_references_plugin_trains_is_ranked_and_is_judged(tmp_path, registry):
     plugin = ModuleType("my_plugin")
-    exec(blocks("plugins.md", "python")[0], vars(plugin))
+    exec(blocks("docs/plugins.md", "python")[0], vars(plugin))
     rl_regimes.register(plugin)
     clauses = [each.name for each in check_plugin("habit", regime="levers-short").clauses]
     assert clauses == [name for name, _ in first_cells("## The contract")]

@@ -1,21 +1,20 @@
 """The code of docs/own-loop.md works. Its first block needs SB3, and is run in tests/peers."""
 
 import json
-import re
-import shlex
 import sys
 from functools import partial
 from pathlib import Path
 
 import pytest
+from manual import ROOT, blocks, commands
 
 import rl_regimes
 from rl_regimes.environments.atari import ATARI
 from rl_regimes.environments.formats import formatted
 from rl_regimes.plugins import Capacity, Conditions, ObservationFormat
 
-PAGE = (Path(__file__).parents[1] / "docs/own-loop.md").read_text()
-_, LOOP, SCRIPT, PLUGIN, RECURRENT, FORMAT = re.findall(r"^```python\n(.*?)^```", PAGE, re.DOTALL | re.MULTILINE)
+PAGE = "docs/own-loop.md"
+_, LOOP, SCRIPT, PLUGIN, RECURRENT, FORMAT = blocks(PAGE, "python")
 
 
 @pytest.fixture(autouse=True)
@@ -43,8 +42,8 @@ def test_the_plugin_gives_the_run_that_the_block_does(regimes, registry):
     arguments = {"regime": "control-low", "task": "cartpole", "seed": 0, "out": "results", "builds_on": "dqn"}
     with rl_regimes.lend("signs", **arguments, settings=names["Settings"](epsilon=0.1)) as loan:
         names["train"](loan)
-    command = re.search(r"^regimes (run --plugin .*)", PAGE, re.MULTILINE)[1].replace("--algorithm core", "")
-    assert regimes(*shlex.split(command), "--seeds", 1, "--task", "cartpole").exit_code == 0
+    command = " ".join(commands(PAGE)[-1][1:]).replace("--algorithm core", "")
+    assert regimes(*command.split(), "--seeds", 1, "--task", "cartpole").exit_code == 0
     lent, run = (json.loads(next(Path(out, "runs").iterdir()).read_text()) for out in ("results", "study"))
     assert [each["step"] for each in run["evaluations"]] == [500, 1000, 1500]
     assert (run["evaluations"], run["changed_settings"]) == (lent["evaluations"], ["epsilon"])
@@ -64,4 +63,5 @@ def test_the_table_of_formats():
     exec(FORMAT, names := {})
     for asked in (names["observation"], ObservationFormat(size=(210, 160), colour=True)):
         family, description = formatted(ATARI, asked, "the manual")
-        assert f"| {family.spec('pong', Conditions()).observation_shape} | `{description}` |" in PAGE
+        row = f"| {family.spec('pong', Conditions()).observation_shape} | `{description}` |"
+        assert row in (ROOT / PAGE).read_text()

@@ -1,6 +1,5 @@
 import csv
 import tomllib
-from pathlib import Path
 from types import ModuleType
 
 import pytest
@@ -8,6 +7,7 @@ from builders import declared
 from hypothesis import given
 from hypothesis import strategies as st
 from imports import imported, refused, scores, written
+from manual import blocks
 
 import rl_regimes
 
@@ -121,8 +121,8 @@ def test_bad_usage_names_the_cause(tmp_path, monkeypatch, words, cause):
 
 
 def test_the_manuals_reader_is_listed_and_used(tmp_path, registry, regimes):
-    manual, plugin = (Path(__file__).parents[2] / "docs/importing.md").read_text("utf-8"), ModuleType("my_lab")
-    exec(manual.rpartition("```python")[2].partition("```")[0], vars(plugin))
+    plugin = ModuleType("my_lab")
+    exec(blocks("docs/importing.md", "python")[-1], vars(plugin))
     registry.register(plugin, "my-lab")
     assert regimes("list", "readers").stdout.split()[-2:] == ["*.txt", "my-lab"]
     written(tmp_path / "in/Pong.txt", "4")

@@ -6,16 +6,16 @@ import subprocess
 import sys
 import sysconfig
 import venv
-from pathlib import Path
 from types import SimpleNamespace
 
+from manual import blocks
 from plugin_texts import AGENT, TRIAL
 
 import rl_regimes
 from rl_regimes.plugins import Algorithm
 from rl_regimes.schemas.run import unpack_actions
 
-TUTORIAL = Path(__file__).parents[2] / "docs/new-plugin.md"
+TUTORIAL = "docs/new-plugin.md"
 SHORTENED = (
     "--algorithm my-agent --algorithm double-q --regime control-low --task cartpole --seeds 1 "
     "--steps 300 --eval-episodes 2"
@@ -43,9 +43,9 @@ class Shell:
 
 
 def test_the_tutorial_with_a_trial_in_place_of_the_study(tmp_path):
-    text, shell = TUTORIAL.read_text(), Shell(tmp_path)
-    blocks = [block.splitlines() for block in re.findall(r"^```sh\n(.*?)^```", text, re.DOTALL | re.MULTILINE)]
-    start, (contract, tests), (plan, run, check, rank), (remove, run_again) = blocks
+    shell = Shell(tmp_path)
+    steps = [block.splitlines() for block in blocks(TUTORIAL, "sh")]
+    start, (contract, tests), (plan, run, check, rank), (remove, run_again) = steps
 
     for line in start:
         shell(line)
@@ -58,7 +58,7 @@ def test_the_tutorial_with_a_trial_in_place_of_the_study(tmp_path):
     assert "only in trials" in shell(check, exit_status=1)
     assert re.search(r"^ *[12] +my-agent ", shell(rank), re.MULTILINE)
 
-    (edit,) = re.findall(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+    (edit,) = blocks(TUTORIAL, "python")
     (shell.folder / "src/rl_regimes_my_agent/method.py").write_text(edit)
     assert "is now from rl-regimes-my-agent 0.1.0+" in shell(f"{run} {SHORTENED}")
     shell(remove)

@@ -1,21 +1,15 @@
 """The code and the commands of docs/jax-algorithm.md and docs/any-framework.md, as they are printed."""
 
-import re
-import shlex
 import sys
 from pathlib import Path
 
 import pytest
+from manual import blocks, commands
 
 import rl_regimes
 from rl_regimes.testing import check_plugin
 
-DOCS = Path(__file__).parents[2] / "docs"
-JAX, ANY = "jax-algorithm.md", "any-framework.md"
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (DOCS / page).read_text(), re.DOTALL | re.MULTILINE)
+JAX, ANY = "docs/jax-algorithm.md", "docs/any-framework.md"
 
 
 @pytest.fixture(autouse=True)
@@ -30,10 +24,10 @@ def _readers_folder(tmp_path, monkeypatch, registry):
 
 
 @pytest.fixture
-def commands(regimes):
+def follow(regimes):
     def run_those_of(page):
-        for line in "".join(blocks(page, "sh")).splitlines():
-            done = regimes(*shlex.split(line)[1:])
+        for words in commands(page):
+            done = regimes(*words[1:])
             assert done.exit_code == 0, done.output
         return rl_regimes.load("results")
 
@@ -44,8 +38,8 @@ def episodes(submission, algorithm):
     return [result.run.evaluations for result in submission.results if result.algorithm == algorithm]
 
 
-def test_the_jax_tutorials_commands_train_it_beside_its_parent(commands):
-    submission = commands(JAX)
+def test_the_jax_tutorials_commands_train_it_beside_its_parent(follow):
+    submission = follow(JAX)
     assert submission.manifest.algorithms["gap"].builds_on == "dqn"
     assert {each.run.settings["gap_weight"] for each in submission.results if each.algorithm == "gap"} == {0.7}
     assert episodes(submission, "gap") != episodes(submission, "dqn")
@@ -72,7 +66,7 @@ def test_the_head_sampler_and_transform_keep_the_contract_and_train_in_a_worker(
     assert result.run.capacity.parameters == 5 * 64 + 65 * 64 + 65 * 2 + 2 * 64  # Three layers, and the norm's own.
 
 
-def test_the_agent_keeps_the_contract_with_checkpoints_and_trains(commands):
-    submission = commands(ANY)
+def test_the_agent_keeps_the_contract_with_checkpoints_and_trains(follow):
+    submission = follow(ANY)
     assert [each.run.settings["cell_width"] for each in submission.results] == [0.3] * 10
     assert {each.name: each.status for each in check_plugin("cells").clauses}["checkpoint"] == "pass"

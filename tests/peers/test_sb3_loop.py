@@ -1,12 +1,12 @@
 """Stable-Baselines3, unchanged, on a lent environment."""
 
-import re
 import runpy
 from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from manual import blocks
 from stable_baselines3 import PPO
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.vec_env import DummyVecEnv
@@ -109,7 +109,6 @@ def test_ppo_is_stopped_inside_a_rollout_of_several_copies(tmp_path):
 
 def test_the_manuals_example(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs/own-loop.md").read_text(), re.DOTALL | re.MULTILINE)
-    (code,) = [block for block in blocks if "stable_baselines3" in block]
+    (code,) = [block for block in blocks("docs/own-loop.md", "python") if "stable_baselines3" in block]
     exec(code, {})
     assert [result.run.train_steps for result in rl_regimes.load("results").results] == [1500]

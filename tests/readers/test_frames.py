@@ -1,6 +1,5 @@
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from imports import scores
+from manual import blocks
 
 import rl_regimes
 from rl_regimes import InputError, api
@@ -135,8 +135,6 @@ def test_data_in_memory_goes_through_the_public_verbs():
 
 
 def test_the_manuals_example():
-    text = (Path(__file__).parents[2] / "docs/importing.md").read_text().split("## In Python")[1]
-    names = {}
-    exec(text.split("```python")[1].split("```")[0], names)
+    exec(blocks("docs/importing.md", "python")[0], names := {})
     assert names["board"].rows[0].metrics["mean"].value == pytest.approx(0.4)
     assert names["raw"]["mine"][0].tolist() == pytest.approx([-20.7 + 0.1 * 35.3, 0.5 * 29.6][::-1])

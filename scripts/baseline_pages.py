@@ -67,7 +67,7 @@ def page(algorithm, boards):
         "With Alien's 18 actions on Atari, and on Acrobot for control.",
         capacity(algorithm),
         "## Results",
-        "From [the published runs](README.md), whose page gives the intervals and the tuned learning rates.",
+        "From [the published runs](README.md), whose page says how far to trust them.",
         results(algorithm, boards),
     ]
     return "\n\n".join(parts) + "\n"

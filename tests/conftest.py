@@ -23,8 +23,8 @@ def _without_the_users_plugins():
     """The README has its reader install one into .venv. Those that tests install lie elsewhere."""
 
     def elsewhere(group):
-        own = Path(sysconfig.get_path("purelib"))
-        return [each for each in entry_points(group=group) if Path(each.dist.locate_file("")) != own]
+        own = Path(sysconfig.get_path("purelib")).resolve()
+        return [each for each in entry_points(group=group) if Path(each.dist.locate_file("")).resolve() != own]
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("rl_regimes.plugins.registry.entry_points", elsewhere)

@@ -15,7 +15,7 @@ def _in_scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("name", ["my-agent", "random", "a_2-b"])
+@pytest.mark.parametrize("name", ["an-agent", "random", "a_2-b"])
 def test_the_study_complies_and_nothing_is_fetched(regimes, registry, tmp_path, monkeypatch, name):
     result = regimes("new-plugin", name)
     assert result.exit_code == 0

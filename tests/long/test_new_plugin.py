@@ -17,7 +17,7 @@ from rl_regimes.schemas.run import unpack_actions
 
 TUTORIAL = "docs/new-plugin.md"
 SHORTENED = (
-    "--algorithm my-agent --algorithm double-q --regime control-low --task cartpole --seeds 1 "
+    "--algorithm an-agent --algorithm double-q --regime control-low --task cartpole --seeds 1 "
     "--steps 300 --eval-episodes 2"
 )
 
@@ -44,23 +44,24 @@ class Shell:
 
 def test_the_tutorial_with_a_trial_in_place_of_the_study(tmp_path):
     shell = Shell(tmp_path)
-    steps = [block.splitlines() for block in blocks(TUTORIAL, "sh")]
+    # Renamed, since whoever followed the tutorial has a my-agent installed.
+    steps = [block.replace("my-agent", "an-agent").splitlines() for block in blocks(TUTORIAL, "sh")]
     start, (contract, tests), (plan, run, check, rank), (remove, run_again) = steps
 
     for line in start:
         shell(line)
-    assert [path.name for path in shell.site.glob("*.dist-info")] == ["rl_regimes_my_agent-0.1.0.dist-info"]
+    assert [path.name for path in shell.site.glob("*.dist-info")] == ["rl_regimes_an_agent-0.1.0.dist-info"]
     assert "It keeps the contract." in shell(contract)
     assert "3 passed" in shell(tests)
 
     shell(plan)
     shell(f"{run} {SHORTENED}")
     assert "only in trials" in shell(check, exit_status=1)
-    assert re.search(r"^ *[12] +my-agent ", shell(rank), re.MULTILINE)
+    assert re.search(r"^ *[12] +an-agent ", shell(rank), re.MULTILINE)
 
     (edit,) = blocks(TUTORIAL, "python")
-    (shell.folder / "src/rl_regimes_my_agent/method.py").write_text(edit)
-    assert "is now from rl-regimes-my-agent 0.1.0+" in shell(f"{run} {SHORTENED}")
+    (shell.folder / "src/rl_regimes_an_agent/method.py").write_text(edit)
+    assert "is now from rl-regimes-an-agent 0.1.0+" in shell(f"{run} {SHORTENED}")
     shell(remove)
     assert "1 already finished, 1 to train" in shell(f"{run_again} {SHORTENED}")
 

@@ -5,7 +5,12 @@ import shlex
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-PATTERNS = ("*.md", "plugins/*.md", *(f"{name}/**/*.md" for name in ("docs", "protocol", "examples", "baselines")))
+PATTERNS = (
+    "*.md",
+    "plugins/*.md",
+    "plugins/*/*.md",
+    *(f"{name}/**/*.md" for name in ("docs", "protocol", "examples", "baselines")),
+)
 PAGES = sorted(page.relative_to(ROOT).as_posix() for pattern in PATTERNS for page in ROOT.glob(pattern))
 
 

@@ -1,9 +1,11 @@
-"""The runs under baselines/ are compliant, replay, and are what their pages say."""
+"""The runs under baselines/ pass the rules that they can, replay, and are what their pages say."""
 
+import json
 import runpy
-from pathlib import Path
+import statistics
 
 import pytest
+from manual import ROOT
 
 import rl_regimes
 from rl_regimes.environments.episodes import rounds_differently
@@ -11,8 +13,10 @@ from rl_regimes.harness.plan import make_plan
 from rl_regimes.harness.survey import survey
 from rl_regimes.readers.study import read_study
 
-ROOT = Path(__file__).parents[2]
 CONTROL = ROOT / "baselines/control"
+# Random play's score, and that of DrQ's unaugmented dueling agent (Yarats et al. 2021).
+PUBLISHED = {"kung_fu_master": (258.5, 2020.9), "road_runner": (11.5, 1491.9), "breakout": (1.7, 7.3)}
+TOO_SMALL = {"REG001", "COR001", "INT005"}  # One regime, one baseline and one seed.
 
 
 def test_the_control_study_is_compliant_and_a_sample_replays(registry):
@@ -24,9 +28,33 @@ def test_the_control_study_is_compliant_and_a_sample_replays(registry):
     assert [each.status for each in report.findings if each.rule == "INT010"] == ["pass"]
 
 
-def test_its_study_file_has_nothing_left_to_train(registry):
-    found = survey(make_plan(read_study(CONTROL / "study.toml", {}), registry), CONTROL, registry)
-    assert (len(found.finished), found.pending()) == (7 * 2 * 2 * 10, [])
+@pytest.mark.parametrize(("name", "broken"), [("atari-dueling", TOO_SMALL | {"SET001"}), ("atari-c51", TOO_SMALL)])
+def test_an_atari_study_breaks_only_the_rules_that_its_page_names_and_a_sample_replays(name, broken):
+    findings = rl_regimes.check(ROOT / "baselines" / name, replay_sample=10).findings
+    assert {each.rule for each in findings if each.level == "must" and each.status in ("fail", "unknown")} == broken
+    assert [each.status for each in findings if each.rule == "INT010"] == ["pass"]
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("baselines/atari-*/runs/*.json")), ids=lambda path: path.stem)
+def test_an_atari_run_is_whole_far_above_random_and_in_the_table(path):
+    run = json.loads(path.read_text())
+    scores = [episode["score"] for episode in run["evaluations"][-1]["episodes"]]
+    mean, error = statistics.mean(scores), statistics.stdev(scores) / len(scores) ** 0.5
+    random, published = PUBLISHED[run["task"]]
+    assert (run["train_steps"], len(scores), run["changed_settings"]) == (100_000, 100, [])
+    assert mean > 2 * random
+    row = f"| `{run['algorithm']}` | `{run['task']}` | {mean:,.1f} ± {error:,.1f} | {random} | {published:,} |"
+    assert row in (ROOT / "baselines/README.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "finished", "left"),
+    [("control", 7 * 2 * 2 * 10, []), ("atari-dueling", 2, ["breakout"]), ("atari-c51", 1, [])],
+)
+def test_a_study_file_gives_the_runs_beside_it(registry, name, finished, left):
+    folder = ROOT / "baselines" / name
+    found = survey(make_plan(read_study(folder / "study.toml", {}), registry), folder, registry)
+    assert (len(found.finished), [run.task for cohort in found.pending() for run in cohort.runs]) == (finished, left)
 
 
 @pytest.mark.parametrize(("file", "runs"), [("table-1.toml", 7 * 26 * 5), ("atari-200m.toml", 7 * 57 * 5)])

@@ -1,4 +1,5 @@
 import os
+import sys
 import sysconfig
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -44,6 +45,23 @@ def registry():
     api.registry.cache_clear()
     yield api.registry()
     api.registry.cache_clear()
+
+
+@pytest.fixture
+def scratch(tmp_path, monkeypatch, registry):
+    """A folder for modules, which are forgotten afterwards."""
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    yield tmp_path
+    for name, module in list(sys.modules.items()):
+        if str(vars(module).get("__file__") if module else "").startswith(str(tmp_path)):
+            del sys.modules[name]
+
+
+@pytest.fixture
+def readers_folder(scratch, monkeypatch):
+    """The current folder, from which modules can be imported, as it is for a reader of the manual."""
+    monkeypatch.chdir(scratch)
+    monkeypatch.syspath_prepend(scratch)
 
 
 @pytest.fixture(scope="session")

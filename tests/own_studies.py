@@ -5,7 +5,7 @@ from manual import blocks
 
 import rl_regimes
 
-TUTORIAL, COMMANDS, DRY_LAKE = (blocks("docs/own-tasks.md", kind)[0] for kind in ("toml", "sh", "python"))
+TUTORIAL, DRY_LAKE = (blocks("docs/own-tasks.md", kind)[0] for kind in ("toml", "python"))
 CLIFF, LAKE = "CliffWalking-v1", "FrozenLake-v1"
 
 

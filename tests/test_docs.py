@@ -18,6 +18,8 @@ from rl_regimes.plugins import hooks
 from rl_regimes.readers.study import read_study
 from rl_regimes.testing import check_plugin
 
+COMMAND = typer.main.get_command(app)
+
 
 def first_cells(heading):
     """The names, each with its arguments, in the first column of the table under a heading of the reference."""
@@ -32,7 +34,7 @@ def anchors(page):
 
 
 def unknown_words(words):
-    command, words = typer.main.get_command(app), list(words)
+    command, words = COMMAND, list(words)
     while words and hasattr(command, "commands") and not words[0].startswith("-"):
         if (name := words.pop(0)) not in command.commands:
             return [name]

@@ -1,7 +1,6 @@
 """The code of docs/own-loop.md works. Its first block needs SB3, and is run in tests/peers."""
 
 import json
-import sys
 from functools import partial
 from pathlib import Path
 
@@ -16,13 +15,7 @@ from rl_regimes.plugins import Capacity, Conditions, ObservationFormat
 PAGE = "docs/own-loop.md"
 _, LOOP, SCRIPT, PLUGIN, RECURRENT, FORMAT = blocks(PAGE, "python")
 
-
-@pytest.fixture(autouse=True)
-def _in_a_new_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.syspath_prepend(tmp_path)
-    yield
-    sys.modules.pop("signs", None)
+pytestmark = pytest.mark.usefixtures("readers_folder")
 
 
 def test_the_script_trains_and_resumes(monkeypatch, capsys):

@@ -1,19 +1,8 @@
 import json
-import sys
 
 import pytest
 
 from rl_regimes import api
-
-
-@pytest.fixture
-def scratch(tmp_path, monkeypatch, registry):
-    """A folder for modules, which are forgotten afterwards."""
-    monkeypatch.setattr(sys, "path", list(sys.path))
-    yield tmp_path
-    for name, module in list(sys.modules.items()):
-        if str(vars(module).get("__file__") if module else "").startswith(str(tmp_path)):
-            del sys.modules[name]
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 import gzip
 import re
 import shutil
-import sys
 import tomllib
 from functools import partial
 from pathlib import Path
@@ -31,6 +30,8 @@ NOT_COMPLIANT = re.compile(
 )
 TRIAL = ["--seeds", "1", "--steps", "2", "--eval-episodes", "1"]
 CONTROL = ROOT / "baselines/control"
+
+pytestmark = pytest.mark.usefixtures("readers_folder")
 
 
 def shortened(words):
@@ -86,23 +87,21 @@ def install(folder, monkeypatch):
     rl_regimes.register(*project["entry-points"]["rl_regimes"].values())
 
 
-@pytest.fixture(autouse=True)
-def _in_a_new_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.syspath_prepend(tmp_path)
-    yield
-    sys.modules.pop("signs", None)
+@pytest.fixture(scope="module")
+def control_run():
+    return rl_regimes.load(CONTROL).results[0].run
 
 
 @pytest.mark.parametrize("page", [each for each in PAGES if commands(each) and each not in TESTED_APART])
-def test_a_pages_commands_run(page, regimes, registry, monkeypatch):
+def test_a_pages_commands_run(page, regimes, registry, monkeypatch, control_run):
     stock(registry.suites["atari-55"].tasks)
     if any("results" in words and "run" in words for words in commands(page)):
         shutil.rmtree("results")
-    other_sines = rounds_differently(rl_regimes.load("baselines/control").results[0].run, registry.families["control"])
+    other_sines = rounds_differently(control_run, registry.families["control"])
 
     for program, *words in commands(page, *BLOCKS.get(page, ())):
-        line = " ".join(words).split(" > ")[0]
+        words = words[: words.index(">")] if ">" in words else words
+        line = " ".join(words)
         if program == "pip":
             install(words[1], monkeypatch)
         # `make test-plugins` runs a plugin's tests, and tests/slurm has a cluster, though none with a GPU.
@@ -114,7 +113,7 @@ def test_a_pages_commands_run(page, regimes, registry, monkeypatch):
             words = re.sub(r" --replay(-sample \d+)?( --seed \d+)?", "", line).split()
         assert program == "regimes"
         assert set(re.findall(r"--suite (\S+)", line)) <= set(registry.suites)
-        words = shortened(words[: words.index(">")] if ">" in words else words)
+        words = shortened(words)
         done = regimes(*words)
         assert done.exit_code == bool(NOT_COMPLIANT.match(" ".join(words))), (words, done.output)
         assert done.output.strip()

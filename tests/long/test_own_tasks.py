@@ -1,13 +1,13 @@
 """The tutorial on Gymnasium ids with the real baselines, and studies that train several times into one folder."""
 
 import re
-import shlex
 from pathlib import Path
 
 import gymnasium
 import pytest
 import toys
-from own_studies import CLIFF, COMMANDS, DRY_LAKE, LAKE, TUTORIAL, study, train
+from manual import commands
+from own_studies import CLIFF, DRY_LAKE, LAKE, TUTORIAL, study, train
 
 import rl_regimes
 
@@ -20,8 +20,7 @@ def _toys(registry):
 def test_the_tutorial_runs_and_lacks_only_the_baselines_left_out_here(tmp_path, monkeypatch, regimes):
     monkeypatch.chdir(tmp_path)
     Path("study.toml").write_text(TUTORIAL)
-    for command in COMMANDS.splitlines():
-        words = shlex.split(command)[1:]
+    for _, *words in commands("docs/own-tasks.md", 0):
         result = regimes(*words, *(["--algorithm", "c51"] if words[0] == "run" else []))
         assert result.exit_code == (1 if "--replay" in words else 0), result.output
     findings = rl_regimes.check("results", replay=True).findings

@@ -1,6 +1,5 @@
 """The code and the commands of docs/jax-algorithm.md and docs/any-framework.md, as they are printed."""
 
-import sys
 from pathlib import Path
 
 import pytest
@@ -13,14 +12,9 @@ JAX, ANY = "docs/jax-algorithm.md", "docs/any-framework.md"
 
 
 @pytest.fixture(autouse=True)
-def _readers_folder(tmp_path, monkeypatch, registry):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.syspath_prepend(tmp_path)
+def _saved_files(readers_folder):
     Path("gap.py").write_text(blocks(JAX, "python")[0])
     Path("cells.py").write_text(blocks(ANY, "python")[0])
-    yield
-    for name in ("gap", "cells"):
-        sys.modules.pop(name, None)
 
 
 @pytest.fixture

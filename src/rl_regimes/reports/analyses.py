@@ -5,6 +5,7 @@ from functools import partial
 
 from rl_regimes.reports.boards import NOTHING, estimate_cell, representation_cell
 from rl_regimes.reports.evidence import ROLES, percent
+from rl_regimes.reports.legend import bracket_legend
 from rl_regimes.reports.markup import Markup
 from rl_regimes.schemas.analyses import (
     Analysis,
@@ -32,8 +33,9 @@ NOT_REACHED = "not reached"
 
 def render_ranks(analysis: RankAnalysis, markup: Markup) -> str:
     first = analysis.stages[0]
-    tables = listing(dict.fromkeys(stage.reference_table for stage in analysis.stages))
-    blocks = [markup.heading(f"Ranks by {analysis.metric} on {first.suite}, normalised by the {tables} table")]
+    used = dict.fromkeys(stage.reference_table for stage in analysis.stages)
+    tables = f"{listing(used)} table{'s' * (len(used) > 1)}"
+    blocks = [markup.heading(f"Ranks by {analysis.metric} on {first.suite}, normalised by the {tables}")]
     names = list(dict.fromkeys(each.algorithm for stage in analysis.stages for each in stage.standings))
     headers, columns = ["algorithm"], [names]
     for stage in analysis.stages:
@@ -198,8 +200,8 @@ def render_suite(analysis: SuiteAnalysis, markup: Markup) -> str:
         }
         blocks += [markup.heading(title), *_table(columns, markup, words=2)]
     method = (
-        f"In parentheses: the rank. Of {analysis.resamples:,} random subsets of the same size, the table gives the "
-        "middle 95%, and the share on which the score is lower than on the chosen one."
+        f"In parentheses: the rank. Of {analysis.resamples:,} random subsets of the same size (seed {analysis.seed}), "
+        "the table gives the middle 95%, and the share on which the score is lower than on the chosen one."
     )
     return _with_method(blocks, analysis, markup, method if analysis.sections else "")
 
@@ -253,14 +255,13 @@ def _notes(notes: Iterable[str], markup: Markup) -> list[str]:
 def _with_method(
     blocks: Sequence[str], analysis: Analysis | CurveAnalysis | ProfileAnalysis, markup: Markup, method: str
 ) -> str:
-    intervals = (
-        f"In brackets: 95% stratified bootstrap intervals ({analysis.resamples:,} resamples, seed {analysis.seed})."
-    )
+    sentences = bracket_legend(analysis)
     if isinstance(analysis, Analysis):
         blocks = [*blocks, *_notes(analysis.notes, markup)]
         if not analysis.higher_is_better:
-            intervals = f"A lower {analysis.metric} is better, and so is a negative difference or gain. {intervals}"
-    return "\n\n".join([*blocks, markup.paragraph(f"{intervals} {method}".strip())])
+            sentences.insert(0, f"A lower {analysis.metric} is better, and so is a negative difference or gain.")
+    legend = " ".join([*sentences, method]).strip()
+    return "\n\n".join([*blocks, markup.paragraph(legend)] if legend else blocks)
 
 
 def _number(value: float | None, form: str = "z.2f") -> str:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from rl_regimes.reports.legend import bracket_legend
 from rl_regimes.reports.markup import Markup
 from rl_regimes.schemas.capacity import Capacity
 from rl_regimes.schemas.leaderboard import Board, Estimate, Leaderboard, Row, TaskScore
@@ -15,11 +16,8 @@ NO_TASK_SCORES = "Its source gives no score for each task."
 
 def render_leaderboard(leaderboard: Leaderboard, markup: Markup) -> str:
     blocks = [block for board in leaderboard.boards for block in _board(board, leaderboard.metric, markup)]
-    method = (
-        f"Ranked by {leaderboard.metric}. In brackets: 95% stratified bootstrap intervals "
-        f"({leaderboard.resamples:,} resamples, seed {leaderboard.seed}). A lower optimality_gap is better."
-    )
-    return "\n\n".join([*blocks, markup.paragraph(method)])
+    method = [f"Ranked by {leaderboard.metric}.", *bracket_legend(leaderboard), "A lower optimality_gap is better."]
+    return "\n\n".join([*blocks, markup.paragraph(" ".join(method))])
 
 
 def render_task_scores(leaderboard: Leaderboard, markup: Markup) -> str:

@@ -1,0 +1,21 @@
+"""What the brackets of a board or an analysis mean."""
+
+from pydantic import BaseModel
+
+from rl_regimes.schemas.analyses import Analysis, CurveAnalysis, ProfileAnalysis, Trace
+from rl_regimes.schemas.leaderboard import Estimate, Leaderboard
+
+
+def bracket_legend(result: Leaderboard | Analysis | CurveAnalysis | ProfileAnalysis) -> list[str]:
+    """One sentence, or none where no figure has an interval, as with published means."""
+    if not _has_interval(result):
+        return []
+    return [f"In brackets: 95% stratified bootstrap intervals ({result.resamples:,} resamples, seed {result.seed})."]
+
+
+def _has_interval(part: object) -> bool:
+    if isinstance(part, Estimate | Trace):
+        return part.low is not None
+    if isinstance(part, BaseModel | dict):
+        return any(map(_has_interval, dict(part).values()))
+    return isinstance(part, tuple | list) and any(map(_has_interval, part))

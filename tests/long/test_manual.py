@@ -22,7 +22,7 @@ TESTED_APART = {
     "docs/new-plugin.md": "tests/long/test_new_plugin.py",
     "docs/own-loop.md": "below",
     "docs/own-tasks.md": "tests/long/test_own_tasks.py",
-    "plugins/torch_dqn/README.md": "only for its flags, in tests/test_docs.py: it needs PyTorch",
+    "plugins/torch_dqn/README.md": "tests/peers/test_torch_page.py",
 }
 BLOCKS = {"README.md": (1, 2, 3)}  # The others are make's and the tutorial's.
 NOT_COMPLIANT = re.compile(
@@ -104,7 +104,7 @@ def test_a_pages_commands_run(page, regimes, registry, monkeypatch, control_run)
         line = " ".join(words)
         if program == "pip":
             install(words[1], monkeypatch)
-        # `make test-plugins` runs a plugin's tests, and tests/slurm has a cluster, though none with a GPU.
+        # `make test-plugins` runs a plugin's tests, and tests/slurm the commands that need a cluster.
         if program in ("pip", "pytest") or re.search("--slurm|^status", line):
             continue
         if other_sines and re.search("results|control", line):

@@ -1,4 +1,7 @@
-"""A real Slurm of one node, on loopback, with its own keys, ports and folders."""
+"""A real Slurm of one node, on loopback, with its own keys, ports and folders.
+
+The node claims the GPU, cores and memory that the manual's command asks for, and need not have them.
+"""
 
 import getpass
 import os
@@ -31,8 +34,10 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SchedulerParameters=sched_interval=2,batch_sched_delay=1
 SlurmdParameters=config_overrides
-NodeName=localhost NodeAddr=127.0.0.1 CPUs=2 RealMemory=8000
+GresTypes=gpu
+NodeName=localhost NodeAddr=127.0.0.1 CPUs=16 RealMemory=32768 Gres=gpu:1
 PartitionName=all Nodes=localhost Default=YES State=UP
+PartitionName=gpu Nodes=localhost State=UP
 """
 
 
@@ -51,6 +56,7 @@ def cluster():
     with ExitStack() as stack:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory()))  # A socket's path must be short.
         (home / "slurm.conf").write_text(CONFIGURATION.format(home=home, ports=free_ports(), user=getpass.getuser()))
+        (home / "gres.conf").write_text(f"Name=gpu File={os.devnull}\n")
         (home / "key").write_bytes(os.urandom(128))
         (home / "key").chmod(0o600)
         patch = stack.enter_context(pytest.MonkeyPatch.context())
@@ -66,7 +72,7 @@ def cluster():
         wait_until((home / "munge").exists, 30)
         start("slurmctld", "-D")
         start("slurmd", "-D", "-N", "localhost")
-        wait_until(lambda: slurm("sinfo", "--noheader", "--format=%t") == "idle", 60)
+        wait_until(lambda: slurm("sinfo", "--noheader", "--partition=all", "--format=%t") == "idle", 60)
         yield slurm
-        slurm("scancel", "--partition=all")
+        slurm("scancel", "--me")
         wait_until(lambda: not slurm("squeue", "--noheader"), 120)

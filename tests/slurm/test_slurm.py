@@ -1,6 +1,9 @@
 import re
 import time
+from pathlib import Path
 
+import pytest
+from manual import commands
 from studies import DIGEST, checkpoints, finish, launch, results, wait_until
 
 
@@ -43,6 +46,20 @@ def test_a_plugins_run_that_is_longer_than_the_time_limit_finishes(cluster, regi
     finish(local)
     assert results(tmp_path) == results(tmp_path / "local")
     assert not checkpoints(tmp_path)
+
+
+@pytest.mark.usefixtures("readers_folder")
+def test_the_manuals_commands_ask_for_a_gpu_node_and_finish(cluster, regimes):
+    Path("study.toml").write_text('protocol = "1.0"\nalgorithms = ["dqn"]\nregimes = ["control-low"]\nseeds = 1')
+    run, status = (words[1:] for words in commands("docs/clusters.md", 0))
+    submitted = regimes(*run)
+    assert submitted.exit_code == 0, submitted.stderr
+    job = cluster("scontrol", "show", "job", re.search(r"Submitted job (\d+)", submitted.stdout)[1]).split()
+    assert {"Partition=gpu", "CPUs/Task=16", "MinMemoryNode=32G", "TresPerNode=gres:gpu:1"} <= set(job)
+    logs = logs_when_over(cluster, Path("results"))
+    assert (len(logs), len(results(Path("results")))) == (2, 2), logs  # CartPole and Acrobot differ in their actions.
+    assert all(" to train on the " in log for log in logs), logs
+    assert "2 of 2 runs done." in regimes(*status).stdout
 
 
 def test_what_sbatch_refuses_is_reported(cluster, regimes, registry, tmp_path):

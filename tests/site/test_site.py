@@ -41,6 +41,13 @@ def test_the_same_inputs_give_the_same_bytes(sources, tmp_path):
     assert contents(tmp_path / "1") == contents(tmp_path / "2")
 
 
+def test_the_footer_names_a_bootstrap_only_where_there_was_one(front_page, tmp_path):
+    means = rl_regimes.site("yarats2021", "korkmaz-table1", out=tmp_path / "means")
+    footers = [words(page.read_text().split("<footer>")[1]) for page in (front_page, means)]
+    assert ["bootstrap intervals, of 200 resamples" in footers[0], "bootstrap" in footers[1]] == [True, False]
+    assert all("not that it is honest" in footer for footer in footers)
+
+
 def test_the_chart_marks_significant_reversals(front_page):
     median = front_page.read_text().split('class="chart"')[1].split("<div data-metric")[0]
     # Ten entries make 45 pairs. dqn passes the other nine, but its lead over the stranger's agent could be luck.

@@ -8,14 +8,15 @@ from rl_regimes.schemas.leaderboard import Estimate, Leaderboard
 
 def bracket_legend(result: Leaderboard | Analysis | CurveAnalysis | ProfileAnalysis) -> list[str]:
     """One sentence, or none where no figure has an interval, as with published means."""
-    if not _has_interval(result):
+    if not has_interval(result):
         return []
     return [f"In brackets: 95% stratified bootstrap intervals ({result.resamples:,} resamples, seed {result.seed})."]
 
 
-def _has_interval(part: object) -> bool:
+def has_interval(part: object) -> bool:
+    """Whether any figure inside it has one."""
     if isinstance(part, Estimate | Trace):
         return part.low is not None
     if isinstance(part, BaseModel | dict):
-        return any(map(_has_interval, dict(part).values()))
-    return isinstance(part, tuple | list) and any(map(_has_interval, part))
+        return any(map(has_interval, dict(part).values()))
+    return isinstance(part, tuple | list) and any(map(has_interval, part))

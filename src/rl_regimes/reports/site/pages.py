@@ -13,6 +13,7 @@ from rl_regimes.reports.boards import board_facts, board_title, representation_c
 from rl_regimes.reports.colours import colour_of
 from rl_regimes.reports.csv_tables import render_csv
 from rl_regimes.reports.evidence import CLAIM_VERDICTS, claim_lines
+from rl_regimes.reports.legend import has_interval
 from rl_regimes.reports.site.geometry import Axis, rank_links, sketch
 from rl_regimes.reports.verdict import VERDICTS, scope_line
 from rl_regimes.schemas.leaderboard import Board
@@ -56,6 +57,7 @@ def render_site(site: Site) -> dict[str, str]:
     shared = {
         "site": site,
         "views": views,
+        "bootstrapped": has_interval(site.leaderboard),
         "pages": {(page.source.name, page.algorithm): page for page in site.entries},
     }
     rows = grouped(placed, lambda pair: (pair[1].source, pair[1].algorithm))

@@ -34,24 +34,29 @@ def capacity(algorithm):
     return MARKDOWN.table(["", *HEADERS], rows)
 
 
-def results(algorithm, boards):
+def results(algorithm, studies):
     rows = [
-        [board.regime, place(row, board), task, str(scores.runs), f"{scores.mean:,.1f}"]
+        [board.regime, changes(algorithm, board, runs), place(row, board), task, str(score.runs), f"{score.mean:,.1f}"]
+        for runs, boards in studies
         for board in boards
         for row in board.rows
-        for task, scores in row.tasks.items()
+        for task, score in row.tasks.items()
         if row.algorithm == algorithm.name
     ]
-    return MARKDOWN.table(
-        ["regime", "rank by median", "task", "runs", "mean score"], rows, right=["runs", "mean score"]
-    )
+    headers = ["regime", "changed settings", "rank by median", "task", "runs", "mean score"]
+    return MARKDOWN.table(headers, rows, right=headers[-2:])
+
+
+def changes(algorithm, board, runs):
+    own = [run for run in runs if (run.algorithm, run.regime) == (algorithm.name, board.regime)]
+    return ", ".join(sorted({f"{name} = {run.settings[name]}" for run in own for name in run.changed_settings})) or "-"
 
 
 def place(row, board):
     return f"{row.rank} of {len(board.rows)}" if row.rank and len(board.rows) > 1 else "-"
 
 
-def page(algorithm, boards):
+def page(algorithm, studies):
     source = inspect.getmodule(algorithm.load().method)
     file = Path(source.__file__).name
     builds_on = algorithm.builds_on
@@ -68,15 +73,18 @@ def page(algorithm, boards):
         capacity(algorithm),
         "## Results",
         "From [the published runs](README.md), whose page says how far to trust them.",
-        results(algorithm, boards),
+        results(algorithm, studies),
     ]
     return "\n\n".join(parts) + "\n"
 
 
 def generated():
     submissions = sorted(path.parent for path in FOLDER.glob("*/submission.toml"))
-    boards = [board for each in submissions for board in rl_regimes.leaderboard(each).boards]
-    return {FOLDER / f"{name}.md": page(registry().algorithms[name], boards) for name in CORE_ALGORITHMS}
+    studies = [
+        ([result.run for result in rl_regimes.load(each).results], rl_regimes.leaderboard(each).boards)
+        for each in submissions
+    ]
+    return {FOLDER / f"{name}.md": page(registry().algorithms[name], studies) for name in CORE_ALGORITHMS}
 
 
 if __name__ == "__main__":

@@ -1,10 +1,14 @@
 """The runs under baselines/ pass the rules that they can, replay, and are what their pages say."""
 
 import json
+import re
 import runpy
 import statistics
+from collections import defaultdict
+from itertools import combinations
 
 import pytest
+from builders import BUDGETS, CORE, SCALES
 from manual import ROOT
 
 import rl_regimes
@@ -19,6 +23,10 @@ PUBLISHED = {"kung_fu_master": (258.5, 2020.9), "road_runner": (11.5, 1491.9), "
 TOO_SMALL = {"REG001", "COR001", "INT005"}  # One regime, one baseline and one seed.
 
 
+def final_scores(run):
+    return [episode["score"] for episode in run["evaluations"][-1]["episodes"]]
+
+
 def test_the_control_study_is_compliant_and_a_sample_replays(registry):
     assert rl_regimes.check(CONTROL).verdict == "compliant"
     if rounds_differently(rl_regimes.load(CONTROL).results[0].run, registry.families["control"]):
@@ -26,6 +34,26 @@ def test_the_control_study_is_compliant_and_a_sample_replays(registry):
     report = rl_regimes.check(CONTROL, replay_sample=200)
     assert report.verdict == "compliant"
     assert [each.status for each in report.findings if each.rule == "INT010"] == ["pass"]
+
+
+def test_the_page_gives_the_control_studys_scores_and_reversals():
+    page, means = (ROOT / "baselines/README.md").read_text(), defaultdict(list)
+    for path in CONTROL.glob("runs/*.json"):
+        run = json.loads(path.read_text())
+        random, threshold = SCALES[run["task"]]
+        score = statistics.mean(final_scores(run))
+        means[run["algorithm"], run["regime"]].append((score - random) / (threshold - random))
+    # The median of two tasks is their mean.
+    low, high = ({name: statistics.mean(means[name, regime]) for name in CORE} for regime in BUDGETS)
+    for name in CORE:
+        shown = re.search(rf"`{name}` \| \S+ \| (\S+) \(.*\) \| (\d) \| (\S+) \(.*\) \| (\d)", page).groups()
+        ranks = [str(sum(other >= each[name] for other in each.values())) for each in (low, high)]
+        assert shown == (f"{low[name]:.3f}", ranks[0], f"{high[name]:.3f}", ranks[1])
+    reversed_pairs = sum((low[a] > low[b]) != (high[a] > high[b]) for a, b in combinations(CORE, 2))
+    tau = 1 - 2 * reversed_pairs / 21
+    assert f"{reversed_pairs} of the 21 pairs change places and Kendall's tau is {tau:.2f}" in page
+    (shift,) = rl_regimes.analyze.ranks(CONTROL).shifts
+    assert [(each.significant, each.before.low < 0) for each in shift.reversals] == [(False, True)] * reversed_pairs
 
 
 @pytest.mark.parametrize(("name", "broken"), [("atari-dueling", TOO_SMALL | {"SET001"}), ("atari-c51", TOO_SMALL)])
@@ -38,11 +66,11 @@ def test_an_atari_study_breaks_only_the_rules_that_its_page_names_and_a_sample_r
 @pytest.mark.parametrize("path", sorted(ROOT.glob("baselines/atari-*/runs/*.json")), ids=lambda path: path.stem)
 def test_an_atari_run_is_whole_far_above_random_and_in_the_table(path):
     run = json.loads(path.read_text())
-    scores = [episode["score"] for episode in run["evaluations"][-1]["episodes"]]
+    scores = final_scores(run)
     mean, error = statistics.mean(scores), statistics.stdev(scores) / len(scores) ** 0.5
     random, published = PUBLISHED[run["task"]]
     assert (run["train_steps"], len(scores), run["changed_settings"]) == (100_000, 100, [])
-    assert mean > 2 * random
+    assert mean > max(2 * random, random + (published - random) / 4)  # The published score is a mean of five seeds.
     row = f"| `{run['algorithm']}` | `{run['task']}` | {mean:,.1f} ± {error:,.1f} | {random} | {published:,} |"
     assert row in (ROOT / "baselines/README.md").read_text()
 

@@ -56,10 +56,10 @@ def test_the_page_gives_the_control_studys_scores_and_reversals():
     assert [(each.significant, each.before.low < 0) for each in shift.reversals] == [(False, True)] * reversed_pairs
 
 
-@pytest.mark.parametrize(("name", "broken"), [("atari-dueling", TOO_SMALL | {"SET001"}), ("atari-c51", TOO_SMALL)])
-def test_an_atari_study_breaks_only_the_rules_that_its_page_names_and_a_sample_replays(name, broken):
+@pytest.mark.parametrize("name", ["atari-dueling", "atari-c51"])
+def test_an_atari_study_breaks_only_the_rules_that_its_page_names_and_a_sample_replays(name):
     findings = rl_regimes.check(ROOT / "baselines" / name, replay_sample=10).findings
-    assert {each.rule for each in findings if each.level == "must" and each.status in ("fail", "unknown")} == broken
+    assert {each.rule for each in findings if each.level == "must" and each.status in ("fail", "unknown")} == TOO_SMALL
     assert [each.status for each in findings if each.rule == "INT010"] == ["pass"]
 
 
@@ -75,14 +75,11 @@ def test_an_atari_run_is_whole_far_above_random_and_in_the_table(path):
     assert row in (ROOT / "baselines/README.md").read_text()
 
 
-@pytest.mark.parametrize(
-    ("name", "finished", "left"),
-    [("control", 7 * 2 * 2 * 10, []), ("atari-dueling", 2, ["breakout"]), ("atari-c51", 1, [])],
-)
-def test_a_study_file_gives_the_runs_beside_it(registry, name, finished, left):
+@pytest.mark.parametrize(("name", "runs"), [("control", 7 * 2 * 2 * 10), ("atari-dueling", 3), ("atari-c51", 1)])
+def test_a_study_file_gives_the_runs_beside_it(registry, name, runs):
     folder = ROOT / "baselines" / name
     found = survey(make_plan(read_study(folder / "study.toml", {}), registry), folder, registry)
-    assert (len(found.finished), [run.task for cohort in found.pending() for run in cohort.runs]) == (finished, left)
+    assert (len(found.finished), [run.task for cohort in found.pending() for run in cohort.runs]) == (runs, [])
 
 
 @pytest.mark.parametrize(("file", "runs"), [("table-1.toml", 7 * 26 * 5), ("atari-200m.toml", 7 * 57 * 5)])

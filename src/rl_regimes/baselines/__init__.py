@@ -44,6 +44,11 @@ def _load(name: str) -> AgentFactory:
     return factory
 
 
+def _dqn_without_a_target(settings: Settings) -> str | None:
+    """Double-Q's two networks are one if the target is synced at every update."""
+    return "dqn" if settings.target_sync_updates == 1 else None
+
+
 @hookimpl
 def regimes_algorithms() -> list[Algorithm]:
     return [
@@ -55,6 +60,7 @@ def regimes_algorithms() -> list[Algorithm]:
             spellings=_SPELLINGS[name],
             standard_capacity=partial(standard_capacity, name),
             setting_names=(*Settings.model_fields, *_OWN_SETTINGS[name]),
+            same_as=_dqn_without_a_target if name == "double-q" else None,
         )
         for name, parent, summary in _BASELINES
     ]

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
@@ -40,6 +40,21 @@ class Cohort:
     @property
     def total_steps(self) -> int:
         return self.training.steps * len(self.runs)
+
+    @property
+    def actions_by_run(self) -> tuple[int, ...]:
+        """Each run's own number of actions. They differ only if the algorithm pads action sets."""
+        actions = {
+            task: self.family.spec(task, self.regime.conditions).actions for task in {run.task for run in self.runs}
+        }
+        return tuple(actions[run.task] for run in self.runs)
+
+    @property
+    def agent_training(self) -> Training:
+        """What its agent is asked to do, padded no further than these runs need."""
+        actions = self.actions_by_run
+        task = replace(self.training.task, actions=max(actions))
+        return replace(self.training, task=task, actions_by_run=actions if len(set(actions)) > 1 else ())
 
     @property
     def means(self) -> str:

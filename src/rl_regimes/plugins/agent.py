@@ -17,6 +17,7 @@ from pydantic import BaseModel
 
 from rl_regimes.plugins.environment import ObservationFormat, TaskSpec
 from rl_regimes.schemas.capacity import Capacity
+from rl_regimes.schemas.errors import Problem
 from rl_regimes.schemas.regime import Regime
 from rl_regimes.schemas.run import Device
 
@@ -86,6 +87,14 @@ class Separable(Protocol, metaclass=_Methods):
         """The policy of one run, for observations [1, episodes, ...]. It plays out that run's last episodes."""
 
 
+@runtime_checkable
+class Padded(Protocol, metaclass=_Methods):
+    """What an agent must have if its factory answers `Resources(pads_actions=True)`."""
+
+    def capacity_of(self, run: int) -> Capacity:
+        """The capacity of one run at its own number of actions, without the padding."""
+
+
 @dataclass(frozen=True)
 class Training:
     """What each run of a cohort is asked to do."""
@@ -97,6 +106,8 @@ class Training:
     """How many steps will be taken."""
     schedule_steps: int
     """The budget that schedules span. It is not `steps` in a trial."""
+    actions_by_run: tuple[int, ...] = ()
+    """Each run's own number of actions, if they differ within the cohort. `task.actions` is then the largest."""
 
 
 @dataclass(frozen=True)
@@ -116,6 +127,14 @@ class Resources:
     """How many accelerators there are. Each gets a worker, which sees it alone."""
     arithmetic: Mapping[str, str] = field(default_factory=dict)
     """Choices that move float results, such as a precision. Runs record them."""
+    pads_actions: bool = False
+    """Whether tasks that differ only in their number of actions may share a cohort. The agent must be `Padded`."""
+    checkpoint_bytes_per_run: int = 0
+    """An estimate of what each checkpoint holds of a run, beside its experience. 0 means all of its memory."""
+    experience_bytes_per_run: int = 0
+    """An estimate of the experience that a run's checkpoints share, once its replay memory is full."""
+    obstacle: Problem | None = None
+    """Why this device cannot honour the settings. A study is then refused here, but may be sent to a cluster."""
 
 
 def this_cpu() -> Device:
@@ -156,3 +175,8 @@ class Algorithm:
     """What `capacity = "standard"` stands for in a manifest."""
     setting_names: tuple[str, ...] | None = None
     """The fields of its settings, by which a study is checked without loading it."""
+    same_as: Callable[[Any], str | None] | None = None
+    """Given its settings, the id of an algorithm that computes exactly the same under them, or None.
+
+    A study that has both, with equal settings, trains them once.
+    """

@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from rl_regimes.harness import slurm
+from rl_regimes.harness.devices import DeviceChoice
 from rl_regimes.harness.estimate import estimate
 from rl_regimes.harness.plan import Plan, make_plan
 from rl_regimes.harness.preview import preview
@@ -25,7 +26,7 @@ from rl_regimes.readers.study import read_study
 from rl_regimes.reports.markup import TEXT
 from rl_regimes.reports.verdict import render_warnings
 from rl_regimes.schemas.costs import Estimate
-from rl_regimes.schemas.errors import Problem, Problems
+from rl_regimes.schemas.errors import Problem, Problems, unknown_name
 from rl_regimes.schemas.study import Study
 from rl_regimes.schemas.submission import Submission
 from rl_regimes.sources import PathLike, at_least, folders, listed, loaded, registry, use_plugin
@@ -50,6 +51,7 @@ def run(
     checkpoint_minutes: float = CHECKPOINT_MINUTES,
     tensorboard: bool = False,
     progress: bool = True,
+    device: DeviceChoice = "auto",
 ) -> Submission:
     """Train a study into the folder `out`, going on from what it has. Arguments override the file's.
 
@@ -69,7 +71,9 @@ def run(
         "conditions": dict(conditions) if conditions else None,
         "cohort_size": cohort_size,
     }
-    options = Options(jobs, checkpoint_minutes=checkpoint_minutes, tensorboard=tensorboard, progress=progress)
+    options = Options(
+        jobs, checkpoint_minutes=checkpoint_minutes, tensorboard=tensorboard, progress=progress, device=device
+    )
     request = Request(read_study(None if study is None else Path(study), arguments), Path(out), options, references)
     request.train(known)
     return request.submission()
@@ -93,22 +97,23 @@ class Request:
             problems.add(Problem("shard", cause, "count from 1, as in 1/4 to 4/4."))
         if not 0 <= options.checkpoint_minutes < math.inf:
             problems.add(Problem("checkpoint_minutes", f"found {options.checkpoint_minutes}.", "use 0 or more."))
+        if options.device not in get_args(DeviceChoice):
+            problems.add(unknown_name("device", "device", str(options.device), get_args(DeviceChoice)))
         if options.tensorboard and not find_spec("tensorboard"):
             fix = 'install the extra: pip install ".[tensorboard]" in a clone of rl-regimes.'
             problems.add(Problem("tensorboard", "it is not installed.", fix))
         problems.raise_any()
 
     def train(self, known: Registry) -> None:
-        run_study(make_plan(self.study, known), self.folder, known, self.options, vet=partial(self._warn, known))
+        run_study(self._plan(known), self.folder, known, self.options, vet=partial(self._warn, known))
 
     def submission(self) -> Submission:
         return loaded(self.folder, regime=None, places=folders(self.references))
 
     def estimate(self, known: Registry) -> Estimate:
         """Nothing is written."""
-        (_, found), options = self._surveyed(known), self.options
-        workers, checkpoints = workers_for(found, self.folder, options), options.checkpoint_minutes > 0
-        return estimate(found, options.shard, workers, checkpoints=checkpoints, progress=options.progress)
+        _, found = self._surveyed(known)
+        return estimate(found, workers_for(found, self.folder, self.options), self.options)
 
     def submit(
         self, known: Registry, plugins: Sequence[str], sbatch: Mapping[str, str | bool], tasks: int | None
@@ -128,10 +133,13 @@ class Request:
         known = registry()
         for plugin in plugins:
             use_plugin(known, plugin)
-        run_study(make_plan(self.study, known), self.folder, known, replace(self.options, shard=shard), stop=stop)
+        run_study(self._plan(known), self.folder, known, replace(self.options, shard=shard), stop=stop)
+
+    def _plan(self, known: Registry) -> Plan:
+        return make_plan(self.study, known, self.options.device)
 
     def _surveyed(self, known: Registry) -> tuple[Plan, Survey]:
-        plan = make_plan(self.study, known)
+        plan = self._plan(known)
         found = survey(plan, self.folder, known)
         self._warn(known, preview(plan.outline, found.manifest, self.folder, known))
         return plan, found

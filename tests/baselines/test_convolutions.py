@@ -4,7 +4,7 @@ import jax
 import numpy as np
 import pytest
 
-from rl_regimes.baselines import block_convolution, convolutions
+from rl_regimes.baselines import block_convolution, convolutions, small_convolution
 
 METHODS = ["blocks", "patches"]
 
@@ -53,5 +53,17 @@ def test_later_layers(method, shape, kernel, stride):
         lambda *arguments: reference(*arguments, stride),
         normal(*shape),
         normal(kernel, kernel, shape[-1], 6),
+        normal(1, 1, 1, 6),
+    )
+
+
+@pytest.mark.parametrize(("shape", "kernel"), [((5, 4, 10, 10), 3), ((1, 7, 6, 9), 2), ((2, 3, 5, 4), 1)])
+def test_the_first_layer_of_small_images(shape, kernel):
+    assert small_convolution.suits_frames(shape, kernel, stride=1)
+    assert_same(
+        lambda *arguments: convolutions.first_layer(*arguments, 1, "blocks"),
+        lambda frames, weights, bias: reference(frames.transpose(0, 2, 3, 1), weights, bias, 1),
+        normal(*shape),
+        normal(kernel, kernel, shape[1], 6),
         normal(1, 1, 1, 6),
     )

@@ -9,7 +9,7 @@ from builders import CORE
 
 from rl_regimes.api import registry
 from rl_regimes.baselines.dqn import DQN
-from rl_regimes.baselines.learner import clip_by_global_norm, epsilon_at, run_key
+from rl_regimes.baselines.learner import Lesson, clip_by_global_norm, epsilon_at, run_key
 from rl_regimes.baselines.method import Losses
 from rl_regimes.plugins import Conditions, Feedback, TaskSpec, Training
 
@@ -115,10 +115,11 @@ def test_weights_scale_each_loss_and_leave_the_errors_alone():
 
     factory, training = factory_and_training("dqn")
     learner = replace(factory.learner(training), method=Fixed(training.settings))
-    loss, errors = learner.objective({}, None, run_key(0), jnp.array([2.0, 4.0]), jnp.array([1, 0.5]))
+    lesson = Lesson(None, weights=jnp.array([1, 0.5]), batch=jnp.array([2.0, 4.0]), key=run_key(0))
+    loss, errors = learner.objective({}, None, None, lesson)
     assert (loss, errors.tolist()) == (2.0, [2, 4])  # Broadcasting to [B, B] gives 2.25.
     with pytest.raises(ValueError, match="shape"):
-        learner.objective({}, None, run_key(0), jnp.array([[2.0], [4.0]]), jnp.array([1, 0.5]))
+        learner.objective({}, None, None, lesson._replace(batch=jnp.array([[2.0], [4.0]])))
 
 
 def test_epsilon_falls_in_a_line_from_the_start_of_learning():

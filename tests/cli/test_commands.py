@@ -1,9 +1,11 @@
 import json
+import os
 import subprocess
 import sys
 
 import pytest
 from builders import CORE, declared, table
+from studies import launch
 
 
 def test_exit_statuses_follow_the_verdict(regimes, tmp_path):
@@ -93,3 +95,14 @@ def test_check_does_not_ignore_a_regime_that_is_not_there(regimes, tmp_path, reg
 def test_a_leaderboard_is_printed_and_drawn(regimes, tmp_path):
     assert "DrQ" in regimes("leaderboard", "yarats2021", "--plot", tmp_path / "board.pdf").stdout
     assert (tmp_path / "board.pdf").read_bytes().startswith(b"%PDF")
+
+
+@pytest.mark.parametrize("output", ["text", "json"])
+def test_a_console_that_lacks_a_character_gets_an_escape(tmp_path, output):
+    scores = tmp_path / "scores.csv"
+    scores.write_text("algorithm,game,score\nQ≤λ,pong,3\n", "utf-8")
+    words = ["leaderboard", scores, "--regime", "atari-100k", "--task", "pong", "--format", output]
+    process = launch(*words, stdout=subprocess.PIPE, encoding="cp1252", env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    printed, errors = process.communicate()
+    assert (process.returncode, r"Q\u2264\u03bb" in printed) == (0, True), errors
+    assert output == "text" or json.loads(printed)["boards"][0]["rows"][0]["algorithm"] == "Q≤λ"

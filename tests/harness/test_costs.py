@@ -43,7 +43,7 @@ def test_an_estimate_scales_its_sample(regimes, tmp_path, monkeypatch):
 
 
 def test_a_size_between_those_measured_costs_in_between(regimes, tmp_path, monkeypatch):
-    def sample(cohort, measure):
+    def sample(cohort, measure, device):
         return Sample(Timing(0, steps=1, seconds={1: 24, 4: 96}[len(cohort.runs)], updates_per_step=1), 0, 0, 0)
 
     study = ["run", "--algorithm", "steady", *TOY, "--jobs", 1, "--out", tmp_path]

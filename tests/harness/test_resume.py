@@ -66,7 +66,7 @@ def test_a_resume_is_exact_on_atari_with_sticky_actions_and_across_a_reseeding(a
 
 def flip_a_byte(path):
     content = bytearray(path.read_bytes())
-    content[100] ^= 1
+    content[len(content) // 2] ^= 1
     path.write_bytes(content)
 
 
@@ -85,6 +85,62 @@ def test_a_damaged_checkpoint_falls_back_to_the_one_before(
     attempt(tmp_path)
     said = capsys.readouterr().err
     assert "200.zip is damaged" in said
+    assert f"Going back to {fallback}." in said
+    assert results(tmp_path) == unbroken
+
+
+@pytest.fixture
+def remembering(monkeypatch):
+    """The digest, with checkpoints that share its last 120 steps. Gives the stretches that it was restored from."""
+    given = []
+
+    def save_since(self, step, file, experience):
+        self.save(file)
+        experience.write(f"{step}-{self.steps}".encode())
+        return self.steps - 120
+
+    def restore_from(self, file, experience):
+        self.restore(file)
+        given[:] = [each.read().decode() for each in experience]
+        self.steps = int(given[-1].split("-")[1])
+
+    def step(self, feedback, usual=digests.Digest.step):
+        self.steps += 1
+        return usual(self, feedback)
+
+    for name, value in {"save_since": save_since, "restore_from": restore_from, "step": step, "steps": 0}.items():
+        monkeypatch.setattr(digests.Digest, name, value, raising=False)
+    return given
+
+
+def stretches(folder):
+    return {path.stem: path for path in folder.glob("work/checkpoints/*/*.experience")}
+
+
+def test_checkpoints_share_experience_and_drop_what_is_forgotten(attempt, unbroken, remembering, tmp_path):
+    for _ in range(6):
+        attempt(tmp_path, 50)
+    # The checkpoint at 250 needs the steps after 130, and that at 300 those after 180.
+    assert remembering == ["100-150", "150-200", "200-250"]
+    assert set(stretches(tmp_path)) == {"100-150", "150-200", "200-250", "250-300"}
+    attempt(tmp_path)
+    assert remembering == ["150-200", "200-250", "250-300"]
+    assert results(tmp_path) == unbroken
+    assert not stretches(tmp_path)
+
+
+@pytest.mark.usefixtures("remembering")
+@pytest.mark.parametrize("damage", [lambda path: os.truncate(path, 60), os.remove])
+@pytest.mark.parametrize(("stretch", "fallback"), [("50-100", "the one at step 50"), ("0-50", "the start")])
+def test_damaged_experience_spoils_the_checkpoints_that_need_it(
+    attempt, unbroken, tmp_path, capsys, damage, stretch, fallback
+):
+    for _ in range(2):
+        attempt(tmp_path, 50)
+    damage(stretches(tmp_path)[stretch])
+    attempt(tmp_path)
+    said = capsys.readouterr().err
+    assert f"100.zip is damaged (in {stretch}.experience" in said
     assert f"Going back to {fallback}." in said
     assert results(tmp_path) == unbroken
 

@@ -8,12 +8,14 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import toys
 from builders import episode_seed, table
 
 import rl_regimes
+from rl_regimes.harness.records import library_versions
 from rl_regimes.schemas.run import unpack_actions
 
 # A process that was started in the background inherits an ignored SIGINT.
@@ -181,3 +183,14 @@ def test_a_stopped_study_keeps_finished_runs_and_leaves_no_worker(tmp_path, ctrl
     assert "Traceback" not in errors
     assert [result.algorithm for result in rl_regimes.load(out).results] == ["steady"] * 4
     assert len(list((out / "runs").iterdir())) == 4
+
+
+def test_a_version_is_that_of_the_module_that_ran(monkeypatch, tmp_path):
+    shadowed = tmp_path / "ale_py-0.0.1.dist-info"
+    shadowed.mkdir()
+    (shadowed / "METADATA").write_text("Name: ale-py\nVersion: 0.0.1\n")
+    monkeypatch.setattr(sys, "path", [*sys.path, str(tmp_path)])
+    monkeypatch.delitem(sys.modules, "ale_py", raising=False)
+    monkeypatch.setitem(sys.modules, "optax", SimpleNamespace(__version__="9.9.dev1"))
+    found = library_versions()
+    assert (found["optax"], found["ale-py"] == "0.0.1") == ("9.9.dev1", False)

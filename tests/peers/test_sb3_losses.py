@@ -137,7 +137,7 @@ class Pair:
         online = jax.tree.map(lambda fresh: 2.5 * np.array(fresh), agent.state.params)
         target = jax.tree.map(np.flip, online)
         self.state = agent.state._replace(params=online, target_params=target)
-        self._update = jax.jit(agent.learner.update)
+        self._update = agent.programs.update
         self.network, peer_target = self.peer.policy.children()
         load(self.network, online)
         load(peer_target, target)
@@ -145,7 +145,7 @@ class Pair:
     def update(self, times):
         self.peer.train(gradient_steps=times, batch_size=BATCH)
         for _ in range(times):
-            self.state = self._update(self.state)
+            self.state, _ = self._update(self.state)
 
     def assert_same_mean_loss(self):
         difference = abs(float(self.state.loss) / self.peer.logger.name_to_value["train/loss"] - 1)

@@ -61,6 +61,7 @@ def regimes_algorithms() -> list[Algorithm]:
             standard_capacity=partial(standard_capacity, name),
             setting_names=(*Settings.model_fields, *_OWN_SETTINGS[name]),
             same_as=_dqn_without_a_target if name == "double-q" else None,
+            pads_actions=True,
         )
         for name, parent, summary in _BASELINES
     ]

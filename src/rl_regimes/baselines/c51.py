@@ -54,13 +54,17 @@ class C51(Method[S]):
 
     def loss(self, online: Network, target: Network, batch: Batch) -> Losses:
         """The cross-entropy to the target distribution, projected onto the support (algorithm 1)."""
-        learning = partial(rlax.categorical_q_learning, q_atoms_tm1=self.support, q_atoms_t=self.support)
+        logits_t = target(batch.s_t).distribution
+        assert logits_t is not None
+        # RLax's double form takes the values that choose the next action, which can so be masked.
+        learning = partial(rlax.categorical_double_q_learning, q_atoms_tm1=self.support, q_atoms_t=self.support)
         losses = jax.vmap(learning)(
             q_logits_tm1=online(batch.s_tm1).distribution,
             a_tm1=batch.a_tm1,
             r_t=batch.r_t,
             discount_t=batch.discount_t,
-            q_logits_t=target(batch.s_t).distribution,
+            q_logits_t=logits_t,
+            q_t_selector=self.mask_padding(jax.nn.softmax(logits_t) @ self.support),
         )
         return Losses(losses, losses)
 

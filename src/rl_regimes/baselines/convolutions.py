@@ -5,39 +5,33 @@ import jax.numpy as jnp
 from jax import Array
 
 from rl_regimes.baselines import block_convolution as blocks
+from rl_regimes.baselines import small_convolution as small
+from rl_regimes.baselines.arithmetic import on_a_cpu
+from rl_regimes.baselines.products import operand_type, product
 
 
 def chosen_method(method: str) -> str:
-    return method if method != "auto" else "blocks" if jax.default_backend() == "cpu" else "direct"
+    """With "blocks", each layer takes whichever of our products for CPUs suits its shape, or else XLA's own."""
+    return method if method != "auto" else "blocks" if on_a_cpu() else "direct"
 
 
 def first_layer(frames: Array, weights: Array, bias: Array, stride: int, method: str) -> Array:
     """As `layer`, for observations [B, C, H, W]."""
     if chosen_method(method) == "blocks" and blocks.suits_frames(frames, weights, stride):
-        return blocks.first_layer(frames, weights, bias)
+        return blocks.first_layer(frames, weights, bias, operand_type())
+    if chosen_method(method) == "blocks" and small.suits_frames(frames.shape, len(weights), stride):
+        return small.first_layer(frames, weights, bias)
     images = frames.transpose(0, 2, 3, 1).astype(jnp.float32)
     return layer(images, weights, bias, stride, "patches" if method == "patches" else "direct")
 
 
 def layer(images: Array, weights: Array, bias: Array, stride: int, method: str) -> Array:
     """The ReLU of images [B, H, W, C] under weights [K, K, C, out], with no padding."""
-    if method == "patches":
-        sums = _patches(images, len(weights), stride) @ weights.reshape(-1, weights.shape[-1])
-    elif chosen_method(method) == "blocks" and blocks.suits_images(images, weights, stride):
-        sums = blocks.later_layer(images, weights, stride)
+    dtype = operand_type()
+    if chosen_method(method) == "blocks" and blocks.suits_images(images, weights, stride):
+        sums = blocks.later_layer(images, weights, stride, dtype)
+    elif method == "patches" or (dtype == jnp.bfloat16 and on_a_cpu()):  # There XLA would convolve in float32.
+        sums = product(blocks.patches(images, len(weights), stride), weights.reshape(-1, weights.shape[-1]))
     else:
-        sums = blocks.direct(images, weights, stride)
+        sums = blocks.direct(images.astype(dtype), weights.astype(dtype), stride).astype(jnp.float32)
     return jax.nn.relu(sums + bias)
-
-
-def _patches(images: Array, kernel: int, stride: int) -> Array:
-    """[B, H', W', K K C]: what each output sees."""
-    rows, columns = (side - kernel + 1 for side in images.shape[1:3])
-    return jnp.concatenate(
-        [
-            images[:, top : top + rows : stride, left : left + columns : stride]
-            for top in range(kernel)
-            for left in range(kernel)
-        ],
-        axis=-1,
-    )

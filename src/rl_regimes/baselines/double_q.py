@@ -27,7 +27,7 @@ class DoubleQ(DQN[S]):
             r_t=batch.r_t,
             discount_t=batch.discount_t,
             q_t_value=target(batch.s_t).q_values,
-            q_t_selector=online(batch.s_t).q_values,
+            q_t_selector=self.mask_padding(online(batch.s_t).q_values),
         )
         return errors
 

@@ -34,7 +34,7 @@ class DQN(Method[S]):
             a_tm1=batch.a_tm1,
             r_t=batch.r_t,
             discount_t=batch.discount_t,
-            q_t=target(batch.s_t).q_values,
+            q_t=self.mask_padding(target(batch.s_t).q_values),
         )
         return errors
 

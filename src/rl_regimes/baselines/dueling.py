@@ -6,6 +6,7 @@ dueling. That of plain dueling, said to be slightly lower than Double-Q's, could
 
 from typing import Literal, TypeVar
 
+import jax.numpy as jnp
 import optax
 from jax import Array
 from pydantic import PositiveFloat
@@ -23,13 +24,17 @@ class DuelingSettings(DQNSettings):
     """Scales the gradient that the two streams send into the torso."""
 
 
-def combine(*, value: Array, advantages: Array, baseline: Literal["mean", "max"]) -> Array:
+def combine(
+    *, value: Array, advantages: Array, baseline: Literal["mean", "max"], allowed: Array | None = None
+) -> Array:
     """Q [B, A] from value [B, 1] and advantages [B, A]: eq. 9 with the mean, eq. 8 with the max.
 
-    Further axes, such as atoms, are kept.
+    Further axes, such as atoms, are kept. In a padded cohort, only the `allowed` [A] actions count.
     """
-    reduce = advantages.mean if baseline == "mean" else advantages.max
-    return value + advantages - reduce(axis=1, keepdims=True)
+    where = None if allowed is None else allowed.reshape(1, -1, *[1] * (advantages.ndim - 2))
+    if baseline == "mean":
+        return value + advantages - advantages.mean(axis=1, keepdims=True, where=where)
+    return value + advantages - advantages.max(axis=1, keepdims=True, where=where, initial=-jnp.inf)
 
 
 S = TypeVar("S", bound=DuelingSettings)
@@ -51,7 +56,8 @@ class Dueling(DoubleQ[S]):
         features = optax.scale_gradient(features, self.settings.torso_gradient_scale)
         advantages = super().head(features, actions).q_values
         value = stream(features, self.head_units, 1)
-        return Prediction(combine(value=value, advantages=advantages, baseline=self.settings.advantage_baseline))
+        baseline = self.settings.advantage_baseline
+        return Prediction(combine(value=value, advantages=advantages, baseline=baseline, allowed=self.allowed_actions))
 
 
 FACTORY = MethodFactory(Dueling)

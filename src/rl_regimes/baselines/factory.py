@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
@@ -10,21 +11,26 @@ import jax
 import platformdirs
 
 from rl_regimes.baselines.agent import CohortAgent
+from rl_regimes.baselines.arithmetic import compiler_options, matmul_precision, precision_problem
 from rl_regimes.baselines.convolutions import chosen_method
-from rl_regimes.baselines.flops import activation_bytes
-from rl_regimes.baselines.learner import Learner, matmul_precision
+from rl_regimes.baselines.footprint import footprint
+from rl_regimes.baselines.learner import Learner
 from rl_regimes.baselines.method import Method
 from rl_regimes.baselines.settings import SHARED_DEFAULTS, Settings, preset_for
+from rl_regimes.baselines.small_convolution import suits_frames
 from rl_regimes.plugins import Device, Regime, Resources, Training, this_cpu
+from rl_regimes.schemas.errors import InputError
 
 CPU_COHORT = 16
-"""For vectors. On a CPU, convolutions under `vmap` are slower than one run after another."""
-ACCELERATOR_COHORT = 65
-"""Five seeds of half of `atari-26`. Each run also takes 11 emulators on the host."""
+"""For vectors and small images. On a CPU, other convolutions are slower in a cohort than one run after another."""
+ACCELERATOR_COHORT = 130
+"""Five seeds of `atari-26`. Each run also takes 12 emulators on the host."""
 RUNTIME_BYTES = 10**9
 """Roughly what JAX and its compiler take."""
 ACCELERATOR_SHARE = 0.8
-"""Of its memory, what a cohort may take by our estimate. The rest is for XLA's workspaces."""
+"""Of a card's memory, what a cohort may take by our estimate. The rest is for XLA's workspaces."""
+JAX_MEMORY_FRACTION = 0.75
+"""Of a GPU's memory, what JAX allows itself unless a variable says otherwise."""
 CACHE_BYTES = 10**9
 
 
@@ -41,29 +47,32 @@ class MethodFactory:
         # Only asking: the workers need the accelerator's memory.
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
         learner, devices = self.learner(training), jax.devices()
-        per_run, settings = bytes_per_run(learner), learner.settings
-        arithmetic = {"matmul_precision": matmul_precision(settings)}
-        if settings.convolutions:
-            arithmetic["convolution_method"] = chosen_method(settings.convolution_method)
-        if flags := os.environ.get("XLA_FLAGS"):
-            arithmetic["xla_flags"] = flags
+        per_run = footprint(learner)
+        resources = partial(
+            Resources,
+            arithmetic=_arithmetic(learner.settings),
+            checkpoint_bytes_per_run=per_run.checkpoint_bytes,
+            experience_bytes_per_run=per_run.experience_bytes,
+            obstacle=precision_problem(learner.settings),
+        )
         if devices[0].platform == "cpu":
-            cohort = 1 if settings.convolutions else CPU_COHORT
-            return Resources(this_cpu(), cohort, per_run, RUNTIME_BYTES, arithmetic=arithmetic)
-        memory = devices[0].memory_stats()["bytes_limit"]
-        return Resources(
+            return resources(this_cpu(), _cpu_cohort(training), per_run.memory_bytes, RUNTIME_BYTES)
+        allowed = devices[0].memory_stats()["bytes_limit"]
+        share = min(allowed, ACCELERATOR_SHARE * allowed / _memory_fraction())
+        return resources(
             Device(kind=devices[0].platform, name=devices[0].device_kind),
-            max_cohort=max(1, min(ACCELERATOR_COHORT, int(ACCELERATOR_SHARE * memory / per_run))),
+            max_cohort=max(1, min(ACCELERATOR_COHORT, int(share / per_run.memory_bytes))),
             host_bytes_per_worker=3 * RUNTIME_BYTES,
-            device_bytes_per_run=per_run,
-            device_bytes=memory,
+            device_bytes_per_run=per_run.memory_bytes,
+            device_bytes=allowed,
             devices=len(devices),
-            arithmetic=arithmetic,
         )
 
     def agent(self, training: Training, seeds: Sequence[int]) -> CohortAgent:
+        if problem := precision_problem(training.settings):
+            raise InputError(problem)
         _keep_compilations()
-        return CohortAgent(self.learner(training), seeds)
+        return CohortAgent(self.learner(training), seeds, training.actions_by_run)
 
     def learner(self, training: Training) -> Learner:
         shape = training.task.observation_shape
@@ -72,13 +81,28 @@ class MethodFactory:
         return Learner(self.method(training.settings), training.task, training.steps, training.schedule_steps)
 
 
-def bytes_per_run(learner: Learner) -> int:
-    """An estimate: the state, a gradient and a frozen policy, and a batch's activations with their gradients."""
-    task = learner.task
-    frame = jax.ShapeDtypeStruct(task.observation_shape[task.stacked :], task.observation_dtype)
-    state, _ = jax.eval_shape(learner.start, jax.ShapeDtypeStruct((), "uint32"), frame)
-    held = sum(each.size * each.dtype.itemsize for each in jax.tree.leaves((state, state.params, state.params)))
-    return int(held + 2 * learner.settings.batch_size * activation_bytes(learner))
+def _arithmetic(settings: Settings) -> dict[str, str]:
+    arithmetic = {"matmul_precision": matmul_precision(settings)}
+    if settings.convolutions:
+        arithmetic["convolution_method"] = chosen_method(settings.convolution_method)
+    arithmetic |= {name: str(value).lower() for name, value in compiler_options(settings).items()}
+    if flags := os.environ.get("XLA_FLAGS"):
+        arithmetic["xla_flags"] = flags
+    return arithmetic
+
+
+def _cpu_cohort(training: Training) -> int:
+    match training.settings.convolutions:
+        case []:
+            return CPU_COHORT
+        case [(_, kernel, stride)] if chosen_method(training.settings.convolution_method) == "blocks":
+            return CPU_COHORT if suits_frames(training.task.observation_shape, kernel, stride) else 1
+    return 1
+
+
+def _memory_fraction() -> float:
+    stated = os.environ.get("XLA_CLIENT_MEM_FRACTION") or os.environ.get("XLA_PYTHON_CLIENT_MEM_FRACTION")
+    return float(stated or JAX_MEMORY_FRACTION)
 
 
 def _keep_compilations() -> None:

@@ -1,5 +1,7 @@
 """Counts a learner's arithmetic from its traced network, so that the figure is the same on every device."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from math import prod
 from typing import Any
@@ -25,9 +27,17 @@ def flops_per_update(learner: Learner) -> int:
 
 
 def activation_bytes(learner: Learner) -> int:
-    """Of every value that the network computes for one observation, as if none were fused or freed."""
-    outputs: list[Any] = [variable.aval for equation in _traced(learner).eqns for variable in equation.outvars]
-    return sum(4 * each.size for each in outputs)
+    """Of what the network's products take in and give out for one observation. The compiler fuses the rest."""
+    products = [equation for equation in _equations(_traced(learner)) if _multiply_adds(equation)]
+    values: list[Any] = [variable.aval for each in products for variable in (each.invars[0], *each.outvars)]
+    return sum(4 * each.size for each in values)
+
+
+def _equations(jaxpr: Jaxpr) -> Iterator[JaxprEqn]:
+    for equation in jaxpr.eqns:
+        yield equation
+        for inner in jaxprs_in_params(equation.params):
+            yield from _equations(inner)
 
 
 def _observation(learner: Learner) -> Array:
@@ -35,7 +45,12 @@ def _observation(learner: Learner) -> Array:
 
 
 def _traced(learner: Learner) -> Jaxpr:
-    """The network on one observation. Its last two inputs are the key and that observation."""
+    """The network on one observation. Its last two inputs are the key and that observation.
+
+    It convolves by XLA's own method, since the others do some products twice.
+    """
+    settings = learner.settings.model_copy(update={"convolution_method": "direct", "matmul_precision": "float32"})
+    learner = replace(learner, method=type(learner.method)(settings))
     params = jax.eval_shape(learner.initial_params, run_key(0))
     traced: Jaxpr = jax.make_jaxpr(learner.network.apply)(params, run_key(0), _observation(learner)).jaxpr
     return traced

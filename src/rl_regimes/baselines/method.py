@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
+import jax.numpy as jnp
 from jax import Array
 
 from rl_regimes.baselines.networks import Prediction
@@ -29,6 +30,8 @@ class Losses(NamedTuple):
 @dataclass(frozen=True)
 class Method(ABC, Generic[S]):
     settings: S
+    allowed_actions: Array | None = field(default=None, kw_only=True)
+    """[A]: which actions the run has, in a cohort whose action sets are padded to one size. Otherwise None."""
 
     settings_model: ClassVar[type[Settings]] = Settings
     defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
@@ -49,6 +52,14 @@ class Method(ABC, Generic[S]):
 
     @abstractmethod
     def loss(self, online: Network, target: Network, batch: Batch) -> Losses: ...
+
+    def mask_padding(self, values: Array) -> Array:
+        """Values [..., A], with -inf for each padded action, so that no maximum picks one."""
+        return values if self.allowed_actions is None else jnp.where(self.allowed_actions, values, -jnp.inf)
+
+    def pad_outputs(self, weights: Array, actions: int, padding: int) -> Array:
+        """An output layer's weights or biases [..., A x outputs], with zeros for `padding` more actions."""
+        return jnp.pad(weights, [(0, 0)] * (weights.ndim - 1) + [(0, weights.shape[-1] // actions * padding)])
 
     def sampler(self, replay: Replay) -> Sampler:
         return UniformSampler(replay)

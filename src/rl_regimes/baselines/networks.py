@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from rl_regimes.baselines import convolutions
+from rl_regimes.baselines.products import product
 from rl_regimes.baselines.settings import Settings
 
 
@@ -26,10 +27,25 @@ def _initializer(fan_in: int) -> hk.initializers.Initializer:
     return hk.initializers.RandomUniform(-bound, bound)
 
 
+class _Linear(hk.Module):
+    """Haiku's `Linear`, with its name and its draws, around our own product."""
+
+    def __init__(self) -> None:
+        super().__init__(name="linear")
+
+    def __call__(self, inputs: Array, units: int, with_bias: bool) -> Array:
+        init = _initializer(inputs.shape[-1])
+        outputs = product(inputs, hk.get_parameter("w", (inputs.shape[-1], units), init=init))
+        if not with_bias:
+            return outputs
+        return outputs + jnp.broadcast_to(hk.get_parameter("b", (units,), init=init), outputs.shape)
+
+
 def dense(inputs: Array, units: int, *, shared_bias: bool = False) -> Array:
-    init = _initializer(inputs.shape[-1])
-    outputs: Array = hk.Linear(units, with_bias=not shared_bias, w_init=init, b_init=init)(inputs)
-    return outputs + hk.get_parameter("shared_bias", (), init=init) if shared_bias else outputs
+    outputs = _Linear()(inputs, units, with_bias=not shared_bias)
+    if not shared_bias:
+        return outputs
+    return outputs + hk.get_parameter("shared_bias", (), init=_initializer(inputs.shape[-1]))
 
 
 def stream(features: Array, hidden_units: int, outputs: int, *, shared_bias: bool = False) -> Array:

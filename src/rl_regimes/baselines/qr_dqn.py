@@ -44,9 +44,16 @@ class QRDQN(Method[S]):
         taus = jnp.broadcast_to((jnp.arange(shape[1]) + 0.5) / shape[1], shape)
         return Prediction(quantiles.mean(axis=1), quantiles, taus)
 
+    def pad_outputs(self, weights: Array, actions: int, padding: int) -> Array:
+        """Here the outputs are in the order [N, A], so the padding follows each quantile's actions."""
+        by_quantile = weights.reshape(*weights.shape[:-1], -1, actions)
+        return super().pad_outputs(by_quantile, actions, padding).reshape(*weights.shape[:-1], -1)
+
     def loss(self, online: Network, target: Network, batch: Batch) -> Losses:
         """The quantile Huber loss (eq. 10), summed over predictions and averaged over targets."""
-        predicted = online(batch.s_tm1)
+        # Two calls give IQN its independent samples; where they are equal, the compiler merges them.
+        predicted, selector, valued = online(batch.s_tm1), target(batch.s_t), target(batch.s_t)
+        assert selector.distribution is not None
         # RLax's default is no Huber loss at all.
         learning = partial(rlax.quantile_q_learning, huber_param=self.settings.huber_threshold)
         losses = jax.vmap(learning)(
@@ -55,9 +62,8 @@ class QRDQN(Method[S]):
             a_tm1=batch.a_tm1,
             r_t=batch.r_t,
             discount_t=batch.discount_t,
-            # Two calls give IQN its independent samples; where they are equal, the compiler merges them.
-            dist_q_t_selector=target(batch.s_t).distribution,
-            dist_q_t=target(batch.s_t).distribution,
+            dist_q_t_selector=self.mask_padding(selector.distribution),
+            dist_q_t=valued.distribution,
         )
         return Losses(losses, losses)
 

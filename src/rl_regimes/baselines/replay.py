@@ -91,9 +91,9 @@ class Replay:
         truncated = step.restarted & ~step.terminal
         newest_frame = memory.newest_frame + 1 + truncated
         following = jnp.where(truncated, step.reached, step.frame)
-        frames = memory.frames.at[jnp.array([memory.newest_frame + 1, newest_frame]) % self.capacity].set(
-            jnp.stack([following.ravel(), step.frame.ravel()])
-        )
+        # One write after the other, since the two slots are usually one.
+        frames = memory.frames.at[(memory.newest_frame + 1) % self.capacity].set(following.ravel())
+        frames = frames.at[newest_frame % self.capacity].set(step.frame.ravel())
 
         # Two new frames can expire as many transitions as one stack has frames, and one more.
         candidates = memory.oldest + jnp.arange(self.stack + 1)
@@ -137,5 +137,6 @@ class Replay:
     def _stacks(self, memory: Memory, newest: Array, depth: Array) -> Array:
         ages = jnp.arange(self.stack)[None, ::-1]
         frames = memory.frames[(newest[:, None] - ages) % self.capacity]
-        frames = jnp.where((ages < depth[:, None])[..., None], frames, 0)
+        if self.stack > 1:
+            frames = jnp.where((ages < depth[:, None])[..., None], frames, 0)
         return frames.reshape(len(newest), *self.task.observation_shape)

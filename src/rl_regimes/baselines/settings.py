@@ -53,7 +53,7 @@ class Settings(Model):
     huber_threshold: PositiveFloat
     """The error at which the Huber loss turns linear. C51's loss has no use for it."""
     matmul_precision: Literal["auto", "float32", "tensorfloat32", "bfloat16"] = "auto"
-    """Of products on an accelerator, where "auto" is tensorfloat32. A CPU always uses float32."""
+    """Of the factors of products. Weights and sums are float32. "auto" is tensorfloat32 on a GPU, float32 on a CPU."""
     convolution_method: Literal["auto", "direct", "patches"] = "auto"
     """XLA's convolution, which is grouped in a cohort, or a product of patches. "auto" is the device's default."""
 

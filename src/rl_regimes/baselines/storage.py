@@ -1,6 +1,6 @@
-"""Moves a tree of arrays between a file and the device in pieces, so that no second replay memory is ever held."""
+"""Moves a tree of arrays between a file and the device in pieces, so that no large array is ever held twice."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from math import prod
 from typing import Any, BinaryIO
@@ -8,37 +8,71 @@ from typing import Any, BinaryIO
 import jax
 import jax.numpy as jnp
 import numpy as np
+import zstandard
 from jax import Array, lax
+from numpy.typing import NDArray
 
 PIECE_BYTES = 2**26
+"""Part of the stored layout: it decides where an array is cut."""
+
+Shape = tuple[int, ...]
+
+
+def write_compressed(file: BinaryIO, array: Array | NDArray[Any]) -> None:
+    """On all the host's cores: a GPU's cohort gathers tens of gigabytes between two checkpoints."""
+    np.save(file, np.frombuffer(zstandard.ZstdCompressor(threads=-1).compress(np.asarray(array).tobytes()), np.uint8))
+
+
+def read_compressed(file: BinaryIO, shape: Shape, dtype: Any) -> NDArray[Any]:
+    content = zstandard.decompress(np.lib.format.read_array(file).tobytes())
+    if len(content) != prod(shape) * np.dtype(dtype).itemsize:
+        raise ValueError(f"the checkpoint has {len(content):,} bytes for {dtype}{shape}")
+    return np.frombuffer(content, dtype).reshape(shape)
 
 
 def write_arrays(file: BinaryIO, tree: Any) -> None:
     for array in jax.tree.leaves(tree):
+        np.save(file, np.array(array.shape, np.int64))
         for corner, shape in _pieces(array):
-            np.save(file, array if shape == array.shape else lax.dynamic_slice(array, corner, shape))
+            write_compressed(file, array if shape == array.shape else lax.dynamic_slice(array, corner, shape))
 
 
 def read_arrays(file: BinaryIO, shapes: Any) -> Any:
     def read(wanted: Array) -> Array:
-        array = jnp.zeros(wanted.shape, wanted.dtype) if wanted.size * wanted.dtype.itemsize > PIECE_BYTES else None
-        for corner, shape in _pieces(wanted):
-            piece = np.lib.format.read_array(file)
-            if (piece.shape, piece.dtype) != (shape, wanted.dtype):
-                raise ValueError(f"the checkpoint has {piece.dtype}{piece.shape} for {wanted.dtype}{shape}")
-            array = jnp.array(piece) if array is None else _placed(array, piece, corner).block_until_ready()
-        assert array is not None
-        return array
+        if (shape := tuple(np.lib.format.read_array(file).tolist())) != wanted.shape:
+            raise ValueError(f"the checkpoint has the shape {shape} for {wanted.dtype}{wanted.shape}")
+        return _assembled(wanted, partial(read_compressed, file))
 
     return jax.tree.map(read, shapes)
 
 
+def read_plain_arrays(file: BinaryIO, shapes: Any) -> Any:
+    """From a checkpoint of layout 1, whose pieces are NumPy's own files."""
+
+    def read_piece(shape: Shape, dtype: Any) -> NDArray[Any]:
+        piece = np.lib.format.read_array(file)
+        if (piece.shape, piece.dtype) != (shape, dtype):
+            raise ValueError(f"the checkpoint has {piece.dtype}{piece.shape} for {dtype}{shape}")
+        return piece
+
+    return jax.tree.map(lambda wanted: _assembled(wanted, read_piece), shapes)
+
+
+def _assembled(wanted: Array, read_piece: Callable[[Shape, Any], NDArray[Any]]) -> Array:
+    if wanted.size * wanted.dtype.itemsize <= PIECE_BYTES:
+        return jnp.array(read_piece(wanted.shape, wanted.dtype))
+    array = jnp.zeros(wanted.shape, wanted.dtype)
+    for corner, shape in _pieces(wanted):
+        array = _placed(array, read_piece(shape, wanted.dtype), corner).block_until_ready()
+    return array
+
+
 @partial(jax.jit, donate_argnums=0)
-def _placed(array: Array, piece: Array, corner: tuple[int, ...]) -> Array:
+def _placed(array: Array, piece: Array, corner: Shape) -> Array:
     return lax.dynamic_update_slice(array, piece, corner)
 
 
-def _pieces(array: Array) -> Iterator[tuple[tuple[int, ...], tuple[int, ...]]]:
+def _pieces(array: Array) -> Iterator[tuple[Shape, Shape]]:
     """The corner and the shape of each, cut along the longest axis."""
     shape, size = array.shape, prod(array.shape) * array.dtype.itemsize
     if size <= PIECE_BYTES:

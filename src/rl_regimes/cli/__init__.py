@@ -1,5 +1,9 @@
 """The `regimes` command. Each module parses, calls the library and prints."""
 
+import codecs
+import io
+import json
+import sys
 from importlib.metadata import version
 from typing import Annotated
 
@@ -59,5 +63,15 @@ def _regimes(
     """
 
 
+def _escaped(error: UnicodeError) -> tuple[str, int]:
+    """As JSON would escape it, so that `--format json` stays JSON."""
+    assert isinstance(error, UnicodeEncodeError)
+    return json.dumps(error.object[error.start : error.end])[1:-1], error.end
+
+
 def main() -> None:
+    # A console's encoding, such as Windows's cp1252, may lack a character of ours or of the user's.
+    codecs.register_error("regimes-escape", _escaped)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="regimes-escape")
     app(prog_name="regimes")

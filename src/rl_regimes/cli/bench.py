@@ -5,8 +5,9 @@ import typer
 
 from rl_regimes import api
 from rl_regimes.cli.assignments import SettingsOption, assigned
-from rl_regimes.cli.common import Format, FormatOption, PluginsOption, reporting_errors, show
+from rl_regimes.cli.common import DeviceOption, Format, FormatOption, PluginsOption, reporting_errors, show
 from rl_regimes.harness.bench import bench as measure
+from rl_regimes.harness.devices import device_problems, unused_card_warning
 from rl_regimes.harness.folder import drafted
 from rl_regimes.harness.plan import make_plan
 from rl_regimes.readers.study import read_study
@@ -27,6 +28,7 @@ def bench(
         typer.Option("--cohort-size", min=1, max=1_000, metavar="N", help="Repeat it. By default the device decides."),
     ] = None,
     settings: SettingsOption = None,
+    device: DeviceOption = "auto",
     minutes: Annotated[
         float, typer.Option(min=0, max=600, metavar="M", help="What is not measured by then is left out.")
     ] = 7.5,
@@ -41,9 +43,13 @@ def bench(
         tasks = known.suites[known.regimes.find(regime, "regime").suite].tasks
         task = task or ("pong" if "pong" in tasks else tasks[0])
         arguments = {"algorithms": algorithms, "regimes": [regime], "tasks": [task], "settings": assigned(settings)}
-        plan = make_plan(read_study(None, arguments | {"seeds": 1}), known)
+        plan = make_plan(read_study(None, arguments | {"seeds": 1}), known, device)
+        if problems := device_problems(plan.cohorts, device):
+            raise InputError(*problems)
+        if warning := unused_card_warning(plan.cohorts, device):
+            typer.echo(warning, err=True)
         with drafted(out) as file:  # Opened first, so that a bad path costs no measurement.
-            speeds = measure(plan, sizes or (), minutes)
+            speeds = measure(plan, sizes or (), minutes, device)
             if all(each.not_measured for each in speeds.speeds):
                 cause = f"nothing was measured: {speeds.speeds[0].not_measured}."
                 raise InputError(Problem("bench", cause, f"mend that, and run it again. {out} is unchanged."))

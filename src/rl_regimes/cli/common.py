@@ -10,6 +10,7 @@ import typer
 from pydantic import BaseModel
 
 from rl_regimes import api
+from rl_regimes.harness.devices import DeviceChoice
 from rl_regimes.harness.job import StoppedError
 from rl_regimes.harness.study import RunFailedError
 from rl_regimes.reports.markup import MARKDOWN, TEXT, Markup
@@ -52,6 +53,9 @@ MetricOption = Annotated[str, typer.Option(metavar="M", help="median, mean, p20,
 TableOption = Annotated[str | None, typer.Option(metavar="NAME", help="Other human and random scores to normalise by.")]
 SeedOption = Annotated[int, typer.Option(metavar="N", help="The bootstrap's seed.")]
 ResamplesOption = Annotated[int, typer.Option(metavar="N", help="The bootstrap's draws.")]
+DeviceOption = Annotated[
+    DeviceChoice, typer.Option(help="What to train on. With auto, a GPU if the algorithm can use one, or else the CPU.")
+]
 JobsOption = Annotated[
     int | None,
     typer.Option(min=1, metavar="N", help="Worker processes. By default one for each core, or one for a GPU."),

@@ -8,6 +8,7 @@ import typer
 from rl_regimes import api
 from rl_regimes.cli.assignments import SettingsOption, assigned
 from rl_regimes.cli.common import (
+    DeviceOption,
     JobsOption,
     PluginsOption,
     ReferencesOption,
@@ -49,6 +50,7 @@ def run(
     ] = None,
     references: ReferencesOption = None,
     plugins: PluginsOption = None,
+    device: DeviceOption = "auto",
     jobs: JobsOption = None,
     cohort_size: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="The most runs to train in lockstep.")
@@ -87,7 +89,7 @@ def run(
             "conditions": assigned(conditions, "--condition", "eval_epsilon=0.001") or None,
             "cohort_size": cohort_size,
         }
-        options = Options(jobs, _shard(shard or "1/1"), checkpoint_minutes, tensorboard)
+        options = Options(jobs, _shard(shard or "1/1"), checkpoint_minutes, tensorboard, device=device)
         request = Request(read_study(study, arguments), out, options, references or ())
         if dry_run:
             typer.echo(render_estimate(request.estimate(api.registry()), TEXT))

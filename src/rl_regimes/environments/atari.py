@@ -4,7 +4,6 @@ import json
 import re
 import tomllib
 from collections.abc import Mapping
-from importlib.metadata import version
 from importlib.resources import files
 from typing import Any
 
@@ -177,8 +176,10 @@ def _spec(game: str, conditions: Conditions) -> TaskSpec:
 
 def _emulator(game: str) -> dict[str, str]:
     """ale-py refuses to load a ROM that has any other checksum than the one that it lists."""
+    import ale_py
+
     checksums = json.loads(files("ale_py.roms").joinpath("md5.json").read_text("utf-8"))
-    return {"ale-py": version("ale-py"), "rom": checksums[f"{game}.bin"]}
+    return {"ale-py": ale_py.__version__, "rom": checksums[f"{game}.bin"]}
 
 
 def _respell(name: str) -> str | None:

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -75,6 +74,12 @@ def _respell(name: str) -> str | None:
     return None
 
 
+def gymnasium_version() -> dict[str, str]:
+    import gymnasium
+
+    return {"gymnasium": gymnasium.__version__}
+
+
 def rounding() -> str:
     """Maths libraries differ in a sine's last bit, and that can topple a pole that is replayed for 500 steps."""
     angles = np.arange(-(2**16), 2**16) / 2**14
@@ -88,7 +93,7 @@ CONTROL = Family(
     make=GymnasiumTask,
     reference=ReferenceTable(name="threshold-random", scores=_REFERENCE_SCORES),
     respell=_respell,
-    emulator=lambda task: {"gymnasium": version("gymnasium")},
+    emulator=lambda task: gymnasium_version(),
     rounding=rounding,
     make_filmed=FilmedGymnasiumTask,
 )

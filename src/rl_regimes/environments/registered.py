@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rl_regimes.environments.control import draw_unseen, rounding
+from rl_regimes.environments.control import draw_unseen, gymnasium_version, rounding
 from rl_regimes.plugins import Conditions, Family, Outcome, ReferenceTable, TaskSpec
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ class _Maker:
     def emulator(self, task: str) -> Mapping[str, str]:
         entry = self._registration(task).entry_point
         module = entry.partition(":")[0] if isinstance(entry, str) else getattr(entry, "__module__", "")
-        return {"gymnasium": version("gymnasium"), **_distributions(module.partition(".")[0])}
+        return gymnasium_version() | _distributions(module.partition(".")[0])
 
 
 @cache

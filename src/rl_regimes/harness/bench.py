@@ -5,23 +5,24 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from importlib.metadata import version
 
 import loky
 from tqdm import tqdm
 
 from rl_regimes.harness.cohort import Cohort
-from rl_regimes.harness.machine import device_bytes, host_bytes, memory_bytes
+from rl_regimes.harness.devices import DeviceChoice
+from rl_regimes.harness.machine import cores_per_worker, device_bytes, host_bytes, memory_bytes
 from rl_regimes.harness.plan import Plan
 from rl_regimes.harness.timing import NotTimedError, in_worker, time_training
 from rl_regimes.plugins import this_cpu
+from rl_regimes.plugins.versions import library_version
 from rl_regimes.schemas.costs import Speed, Speeds
 
 TIMED_SECONDS = 5
 VERSIONS_OF = ("rl-regimes", "jax", "jaxlib", "ale-py", "gymnasium")
 
 
-def bench(plan: Plan, sizes: Sequence[int], minutes: float) -> Speeds:
+def bench(plan: Plan, sizes: Sequence[int], minutes: float, device: DeviceChoice = "auto") -> Speeds:
     """`plan` has one run of each algorithm. Every algorithm gets its first size before any gets its second."""
     deadline = time.monotonic() + 60 * minutes
     cases = [
@@ -30,7 +31,9 @@ def bench(plan: Plan, sizes: Sequence[int], minutes: float) -> Speeds:
         for turn, size in enumerate(dict.fromkeys(sizes or _usual_sizes(lone)))
     ]
     cases.sort(key=lambda case: case[:2])
-    speeds = {(place, len(cohort.runs)): _speed(cohort, deadline) for _, place, cohort in tqdm(cases, disable=None)}
+    speeds = {
+        (place, len(cohort.runs)): _speed(cohort, device, deadline) for _, place, cohort in tqdm(cases, disable=None)
+    }
     first = plan.cohorts[0]
     return Speeds(
         regime=first.regime.name,
@@ -38,9 +41,13 @@ def bench(plan: Plan, sizes: Sequence[int], minutes: float) -> Speeds:
         device=first.resources.device,
         host=this_cpu(),
         host_cores=loky.cpu_count(),
-        versions={"python": platform.python_version()} | {name: version(name) for name in VERSIONS_OF},
+        versions={"python": platform.python_version()} | _versions(),
         speeds=tuple(speeds[case] for case in sorted(speeds)),
     )
+
+
+def _versions() -> dict[str, str]:
+    return {name: version for name in VERSIONS_OF if (version := library_version(name, name.replace("-", "_")))}
 
 
 def _usual_sizes(cohort: Cohort) -> list[int]:
@@ -49,7 +56,7 @@ def _usual_sizes(cohort: Cohort) -> list[int]:
     return [1, max(most, 2), max(most // 4, 1)]
 
 
-def _speed(cohort: Cohort, deadline: float) -> Speed:
+def _speed(cohort: Cohort, device: DeviceChoice, deadline: float) -> Speed:
     case = Speed(
         algorithm=cohort.algorithm.name,
         cohort_size=len(cohort.runs),
@@ -61,7 +68,9 @@ def _speed(cohort: Cohort, deadline: float) -> Speed:
             raise NotTimedError("it would not fit in memory")
         if (left := deadline - time.monotonic()) < TIMED_SECONDS:
             raise NotTimedError("the time ran out")
-        timing = in_worker(cohort, partial(time_training, seconds=TIMED_SECONDS), left)
+        timing = in_worker(
+            cohort, partial(time_training, seconds=TIMED_SECONDS, cores=cores_per_worker(1)), device, left
+        )
     except NotTimedError as error:
         return case.model_copy(update={"not_measured": str(error)})
     rate = len(cohort.runs) / timing.step_seconds

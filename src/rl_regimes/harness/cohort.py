@@ -36,6 +36,19 @@ class Cohort:
     resources: Resources
     providers: Mapping[str, Provider]
     runs: tuple[RunKey, ...]
+    twin: "Cohort | None" = None
+    """The same runs of another algorithm that is exactly this one. They are stored from this one's training."""
+    halved_from: int = 0
+    """The size of the planned cohort that it is a part of, if that ran out of device memory."""
+
+    @property
+    def with_twin(self) -> tuple["Cohort", ...]:
+        return (self, self.twin) if self.twin else (self,)
+
+    @property
+    def stored_runs(self) -> tuple[RunKey, ...]:
+        """Every run that its training gives."""
+        return tuple(run for cohort in self.with_twin for run in cohort.runs)
 
     @property
     def total_steps(self) -> int:

@@ -9,7 +9,8 @@ from tqdm import tqdm
 
 from rl_regimes.harness.cohort import Cohort
 from rl_regimes.harness.evaluation import plays_at
-from rl_regimes.harness.machine import at_once, checkpoint_bytes, device_bytes, host_bytes
+from rl_regimes.harness.machine import at_once, checkpoint_bytes, cores_per_worker, device_bytes, host_bytes
+from rl_regimes.harness.study import Options
 from rl_regimes.harness.survey import Survey
 from rl_regimes.harness.timing import LEARNING_STARTS, NotTimedError, Sample, in_worker, take_sample
 from rl_regimes.schemas.costs import Cost, Estimate
@@ -20,31 +21,47 @@ RUN_BYTES, EPISODE_BYTES = 3_000, 100
 """Of a run's file, apart from its actions."""
 
 
-def estimate(found: Survey, shard: tuple[int, int], workers: int, *, checkpoints: bool, progress: bool) -> Estimate:
-    pending = found.pending(shard)
+def estimate(found: Survey, workers: int, options: Options) -> Estimate:
+    pending = found.pending(options.shard)
+    measure = partial(take_sample, seconds=SAMPLE_SECONDS, cores=cores_per_worker(min(workers, len(pending))))
     # Regimes that differ only in their budget share a measurement, which is of the smallest cohort and the largest.
     alike = grouped(pending, lambda each: (each.algorithm.name, each.family.name, repr(each.training.settings)))
     scaled: dict[int, _Scaled | str] = {}
-    for cohorts in tqdm(alike.values(), "Timing", unit="algorithm", leave=False, disable=None if progress else True):
+    for cohorts in tqdm(
+        alike.values(), "Timing", unit="algorithm", leave=False, disable=None if options.progress else True
+    ):
         by_size = {len(each.runs): each for each in cohorts}
         try:
-            measure = partial(take_sample, seconds=SAMPLE_SECONDS)
-            samples = {size: in_worker(by_size[size], measure) for size in sorted({min(by_size), max(by_size)})}
+            samples = {
+                size: in_worker(by_size[size], measure, options.device) for size in sorted({min(by_size), max(by_size)})
+            }
             scaled |= {id(each): _Scaled(each, samples, by_size[max(by_size)]) for each in cohorts}
         except NotTimedError as error:
             scaled |= {id(each): f"it could not be timed ({error}), and the totals leave it out" for each in cohorts}
     timed = [each for each in scaled.values() if isinstance(each, _Scaled)]
-    rows = grouped(found.share(shard), lambda each: (each.regime.name, each.algorithm.name)).values()
+    rows = grouped((each for pair in found.share(options.shard) for each in pair.with_twin), _row_of)
+    work = grouped(pending, _row_of)
+    twins = {
+        _row_of(each.twin): f"it is {each.algorithm.name} under these settings, and the two are trained once"
+        for each in pending
+        if each.twin
+    }
     return Estimate(
         device=found.plan.cohorts[0].resources.device,
         workers=min(workers, len(pending)),
-        costs=tuple(_cost(row, [scaled[id(each)] for each in row if id(each) in scaled], found) for row in rows),
+        costs=tuple(
+            _cost(rows[row], [scaled[id(each)] for each in work.get(row, ())], twins.get(row), found) for row in rows
+        ),
         seconds=finishing_time((each.seconds for each in timed), workers),
         memory_bytes=at_once([each.memory_bytes for each in timed], workers),
         device_bytes=max(map(device_bytes, pending), default=0),
         result_bytes=sum(each.result_bytes for each in timed),
-        checkpoint_bytes=at_once(list(map(checkpoint_bytes, pending)), workers) if checkpoints else 0,
+        checkpoint_bytes=at_once(list(map(checkpoint_bytes, pending)), workers) if options.checkpoint_minutes else 0,
     )
+
+
+def _row_of(cohort: Cohort) -> tuple[str, str]:
+    return cohort.regime.name, cohort.algorithm.name
 
 
 def finishing_time(seconds: Iterable[float], workers: int) -> float:
@@ -69,7 +86,7 @@ class _Scaled:
         self.result_bytes = runs * (RUN_BYTES + sum(episodes) * EPISODE_BYTES + actions)
 
 
-def _cost(cohorts: Sequence[Cohort], pending: Sequence[_Scaled | str], found: Survey) -> Cost:
+def _cost(cohorts: Sequence[Cohort], pending: Sequence[_Scaled | str], twin_caveat: str | None, found: Survey) -> Cost:
     runs = [run for cohort in cohorts for run in cohort.runs]
     cost = Cost(
         regime=runs[0].regime,
@@ -82,7 +99,7 @@ def _cost(cohorts: Sequence[Cohort], pending: Sequence[_Scaled | str], found: Su
     )
     timed = [each for each in pending if isinstance(each, _Scaled)]
     if not timed:
-        return cost.model_copy(update={"caveat": next(iter(pending), None)})
+        return cost.model_copy(update={"caveat": next(iter(pending), twin_caveat)})
     blind = f"it has no setting {LEARNING_STARTS}, so it was timed on its first steps, perhaps before any update"
     figures = {
         "seconds": sum(each.seconds for each in timed),

@@ -74,8 +74,11 @@ def evaluation_of(plays: Sequence[Play], regime: Regime, step: int) -> Evaluatio
 class _Lanes:
     """One run's episodes, several at a time. The next is reset ahead, since on Atari that takes 130 ms."""
 
-    def __init__(self, cohort: Cohort, run: RunKey, idle: list[Environment], step: int, view: NDArray[Any]) -> None:
+    def __init__(
+        self, cohort: Cohort, run: RunKey, allowed: int, idle: list[Environment], step: int, view: NDArray[Any]
+    ) -> None:
         self._cohort, self._task, self._idle, self.observations = cohort, run.task, idle, view
+        self._allowed = allowed
         self.plays = plays_at(cohort.regime, run, step)
         self.active: dict[int, tuple[Play, Environment]] = {}
         self._waiting = deque(self.plays)
@@ -90,7 +93,7 @@ class _Lanes:
 
     def send(self, greedy: dict[int, int]) -> None:
         for lane, (play, environment) in self.active.items():
-            environment.send(play.choose(greedy[lane], self._cohort.training.task.actions))
+            environment.send(play.choose(greedy[lane], self._allowed))
 
     def receive(self) -> None:
         for lane, (play, environment) in list(self.active.items()):
@@ -125,7 +128,7 @@ _Ask = Callable[[dict[int, _Lanes]], Iterator[tuple[int, dict[int, int]]]]
 
 class Evaluator:
     def __init__(self, cohort: Cohort, faults: Faults) -> None:
-        self._cohort, self._faults = cohort, faults
+        self._cohort, self._faults, self._actions_by_run = cohort, faults, cohort.actions_by_run
         self._idle: list[list[Environment]] = [[] for _ in cohort.runs]
 
     def evaluate(
@@ -137,7 +140,7 @@ class Evaluator:
         width = 1 if isinstance(agent, Recurrent) else min(MAX_LANES, episodes)
         observations = np.zeros((len(cohort.runs), width, *task.observation_shape), task.observation_dtype)
         runs = {
-            row: _Lanes(cohort, run, self._idle[row], step, observations[row])
+            row: _Lanes(cohort, run, self._actions_by_run[row], self._idle[row], step, observations[row])
             for row, run in enumerate(cohort.runs)
             if row not in self._faults
         }
@@ -168,13 +171,13 @@ class Evaluator:
             if not play.actions:
                 act = policy.new_episode()
             chosen = act(observation, play.actions[-1] if play.actions else None, play.last_reward)
-            yield 0, {0: self._faults.legal(np.ravel(chosen), (1,), self._cohort.training.task.actions)[0]}
+            yield 0, {0: self._faults.legal(np.ravel(chosen), (1,))[0]}
 
         return ask
 
     def _asker(self, agent: Player, observations: NDArray[Any]) -> _Ask:
         """The batch that a run is in depends on its own episodes alone, or another's luck would move its floats."""
-        shared, allowed, (runs, width) = agent.policy(), self._cohort.training.task.actions, observations.shape[:2]
+        shared, (runs, width) = agent.policy(), observations.shape[:2]
         lone: dict[int, Policy] = {0: shared} if runs == 1 else {}
         separable = agent if isinstance(agent, Separable) else None
 
@@ -188,9 +191,9 @@ class Evaluator:
                     size = 2 ** math.ceil(math.log2(len(lanes.active))) if runs == 1 else STRAGGLERS
                     kept = sorted(range(width), key=lambda lane: lane not in lanes.active)[:size]
                     chosen = lone[row](observations[row, kept][None])
-                    yield row, dict(zip(kept, self._faults.legal(chosen, (1, len(kept)), allowed, row)[0], strict=True))
+                    yield row, dict(zip(kept, self._faults.legal(chosen, (1, len(kept)), row)[0], strict=True))
                 else:
-                    together = together or self._faults.legal(shared(observations.copy()), (runs, width), allowed)
+                    together = together or self._faults.legal(shared(observations.copy()), (runs, width))
                     yield row, dict(enumerate(together[row]))
 
         return ask

@@ -1,6 +1,8 @@
 """A run's training environment. An emulator cannot be saved exactly, so it keeps the trail that leads back to it."""
 
 import zlib
+from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any
 
 from numpy.typing import NDArray
@@ -21,7 +23,7 @@ class TrainingEnvironment:
 
     def __init__(self, environment: Environment, run: RunKey) -> None:
         self._environment, self._run = environment, run
-        self.frames = 0
+        self.task, self.frames = run.task, 0
 
     def start(self, reseeds: int = 0) -> None:
         self._reseeds, self._actions = reseeds, bytearray()
@@ -51,11 +53,16 @@ class TrainingEnvironment:
             reseeds=self._reseeds, actions=pack_actions(self._actions), frames=self.frames, observation_crc=checksum
         )
 
-    def follow(self, trail: Trail) -> None:
-        self.start(trail.reseeds)
-        for action in unpack_actions(trail.actions):
-            self.send(action)
-            self.receive()
-        self.frames = trail.frames
-        if zlib.crc32(self.observation.tobytes()) != trail.observation_crc:
-            raise ValueError(f"{self._run.task} does not come back to where it was, given the same seed and actions")
+
+def follow(environments: Sequence[TrainingEnvironment], trails: Sequence[Trail]) -> None:
+    """Brings each back to where its trail ends, from its last seeded reset. They are emulated side by side."""
+    for actions in zip_longest(*(unpack_actions(trail.actions) for trail in trails)):
+        moving = [(each, action) for each, action in zip(environments, actions, strict=True) if action is not None]
+        for environment, action in moving:
+            environment.send(action)
+        for environment, _ in moving:
+            environment.receive()
+    for environment, trail in zip(environments, trails, strict=True):
+        environment.frames = trail.frames
+        if environment.trail().observation_crc != trail.observation_crc:
+            raise ValueError(f"{environment.task} does not come back to where it was, given the same seed and actions")

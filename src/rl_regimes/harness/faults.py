@@ -1,7 +1,7 @@
 """Which runs of a cohort have failed. The rest go on beside them."""
 
 import traceback
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,26 +22,27 @@ def fault_of(error: BaseException) -> Fault:
 class Faults(dict[int, Fault]):
     """By a run's place in its cohort."""
 
-    def __init__(self, runs: int) -> None:
+    def __init__(self, actions_by_run: Sequence[int]) -> None:
         super().__init__()
-        self._runs = runs
+        self._actions_by_run, self._runs = actions_by_run, len(actions_by_run)
 
     def add(self, row: int, cause: str | Exception) -> None:
         self.setdefault(row, Fault(cause=cause, traceback=f"{cause}\n") if isinstance(cause, str) else fault_of(cause))
         if len(self) == self._runs:
             raise AllFailedError
 
-    def legal(self, actions: NDArray[Any], shape: tuple[int, ...], allowed: int, first_row: int = 0) -> Any:
+    def legal(self, actions: NDArray[Any], shape: tuple[int, ...], first_row: int = 0) -> Any:
         """An agent's actions as lists of ints. An emulator given a bad one may crash, or quietly play another."""
         actions = np.asarray(actions)
         if actions.shape != shape or actions.dtype.kind not in "iu":
             raise ValueError(f"the agent chose {actions!r:.200}; wanted integers in the shape {shape}")
-        wrong = (actions < 0) | (actions >= allowed)
-        if wrong.any():
-            for place in np.argwhere(wrong):
-                cause = f"the agent chose action {actions[tuple(place)]}; wanted one from 0 to {allowed - 1}"
-                self.add(first_row + int(place[0]), cause)
-        return np.where(wrong, 0, actions).tolist()
+        chosen = actions.tolist()
+        for row, own in enumerate(chosen, start=first_row):
+            allowed = self._actions_by_run[row]
+            for action in own if isinstance(own, list) else [own]:
+                if not 0 <= action < allowed:
+                    self.add(row, f"the agent chose action {action}; wanted one from 0 to {allowed - 1}")
+        return chosen
 
     def require_finite(self, metrics: Mapping[str, NDArray[Any]], steps: int) -> None:
         for name, values in metrics.items():

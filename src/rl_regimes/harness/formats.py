@@ -19,7 +19,7 @@ USUAL = "the usual one"
 def in_format(cohort: Cohort) -> Cohort:
     """Call it once, on a cohort as it was planned."""
     family = _formatted(cohort).family
-    task = family.spec(cohort.runs[0].task, cohort.regime.conditions)
+    task = replace(family.spec(cohort.runs[0].task, cohort.regime.conditions), actions=cohort.training.task.actions)
     return replace(cohort, family=family, training=replace(cohort.training, task=task))
 
 

@@ -12,13 +12,17 @@ from typing import Literal
 
 from rl_regimes.harness.checkpoints import Checkpoints
 from rl_regimes.harness.cohort import Cohort, RunKey, cohort_name
+from rl_regimes.harness.devices import DeviceChoice, device_problems
+from rl_regimes.harness.emulator_processes import emulated_on
 from rl_regimes.harness.faults import AllFailedError, fault_of
 from rl_regimes.harness.folder import key_of, run_path, write_failure, write_run
 from rl_regimes.harness.formats import earlier_run, in_format, refuse_another_format
+from rl_regimes.harness.halving import halves, halving_path, is_halved, is_out_of_memory, note_halving
 from rl_regimes.harness.loan import CountedLoan, train_own_loop
-from rl_regimes.harness.locks import BusyError, claimed
+from rl_regimes.harness.locks import BusyError, claimed, has_flock, perhaps_stale
 from rl_regimes.harness.metrics_log import MetricsLog
 from rl_regimes.harness.training import Trainer
+from rl_regimes.harness.twins import with_twins_record
 from rl_regimes.plugins import OwnLoop
 from rl_regimes.schemas.errors import InputError, Problem
 from rl_regimes.schemas.manifest import LOGS_FOLDER
@@ -44,14 +48,24 @@ class Job:
     tensorboard: bool
     saved_steps: int = 0
     """In its newest checkpoint when the study began."""
+    device: DeviceChoice = "auto"
+    cores: int = 1
+    """Its worker's share of the host's, for the emulators."""
 
     def missing(self) -> list[RunKey]:
-        return [run for run in self.cohort.runs if run not in self.finished and not run_path(self.folder, run).exists()]
+        unfinished = (run for run in self.cohort.stored_runs if run not in self.finished)
+        return [run for run in unfinished if not run_path(self.folder, run).exists()]
+
+    def halves(self) -> list["Job"]:
+        return [
+            replace(self, cohort=half, finished=self.finished.intersection(half.stored_runs), saved_steps=0)
+            for half in halves(self.cohort)
+        ]
 
 
 @dataclass(frozen=True)
 class Ending:
-    kind: Literal["done", "busy", "stopped"]
+    kind: Literal["done", "busy", "stopped", "halved"]
     failures: Mapping[RunKey, str] = field(default_factory=dict)
     problems: tuple[Problem, ...] = ()
     """What kept it from being resumed or stored."""
@@ -82,10 +96,12 @@ class Heartbeat:
 
 def do(job: Job, report_steps: Callable[[int], None], stopping: Callable[[], bool]) -> Ending:
     try:
-        with claimed(job.folder, job.cohort.runs):
+        with claimed(job.folder, job.cohort.stored_runs):
+            if is_halved(job.folder, job.cohort):  # By another process, while this one waited.
+                return Ending("halved")
             return _Attempt(job, report_steps, stopping).run() if job.missing() else Ending("done")
-    except BusyError:
-        return Ending("busy")
+    except BusyError as busy:
+        return Ending("busy") if has_flock(job.folder) else Ending("done", problems=perhaps_stale(str(busy)).problems)
     except StoppedError:
         return Ending("stopped")
     except InputError as error:
@@ -93,7 +109,9 @@ def do(job: Job, report_steps: Callable[[int], None], stopping: Callable[[], boo
 
 
 def record_failures(job: Job, faults: Mapping[RunKey, Fault]) -> Ending:
-    failed = {run: faults[run] for run in job.missing() if run in faults}
+    """`faults` are by the cohort's own runs. A twin's run fails with the one that it is."""
+    own = {run: run._replace(algorithm=job.cohort.algorithm.name) for run in job.missing()}
+    failed = {run: faults[trained] for run, trained in own.items() if trained in faults}
     for run, fault in failed.items():
         write_failure(job.folder, run, fault)
     return Ending("done", {run: fault.cause for run, fault in failed.items()})
@@ -103,7 +121,7 @@ class _Attempt:
     def __init__(self, job: Job, report_steps: Callable[[int], None], stopping: Callable[[], bool]) -> None:
         self._job, self._report_steps, self._stopping = job, report_steps, stopping
         self._checkpoints = Checkpoints(job.folder, job.cohort.record)
-        self._heartbeat = Heartbeat(job.folder, job.cohort.record)
+        self._heartbeats = [Heartbeat(job.folder, each.record) for each in job.cohort.with_twin]
         self._reported = 0.0
 
     def run(self) -> Ending:
@@ -113,27 +131,49 @@ class _Attempt:
             refuse_another_format(job.folder, cohort, earlier_run(job.folder, cohort))
             # Asked here, since a worker need not see the device that the planner saw.
             cohort = replace(cohort, resources=factory.resources(cohort.training))
+            if problems := device_problems([cohort], job.device):
+                raise InputError(*problems)
             if isinstance(factory, OwnLoop):
                 return self._lend(factory, cohort)
-            runs, faults = self._train(cohort)
+            with emulated_on(job.cores, cohort) as emulated:
+                runs, faults = self._train(emulated)
         except InputError:
             raise
         except Exception as error:
+            if is_out_of_memory(error) and len(job.cohort.runs) > 1:
+                return self._halve(error)
             # Checkpoints stay: the cause may pass, or be mended.
             return record_failures(job, dict.fromkeys(job.cohort.runs, fault_of(error)))
         finally:
-            self._heartbeat.close()
-        missing = job.missing()
-        store(job.folder, (run for run in runs if key_of(run) in missing))
+            for heartbeat in self._heartbeats:
+                heartbeat.close()
+        self._store(runs)
         if faults:
             self._checkpoints.clear_faulty()
         else:
             self._checkpoints.clear()
         return record_failures(job, faults)
 
+    def _store(self, runs: Iterable[Run]) -> None:
+        job, missing = self._job, self._job.missing()
+        records = (record for run in runs for record in with_twins_record(run, job.cohort.twin))
+        store(job.folder, (record for record in records if key_of(record) in missing))
+
+    def _halve(self, error: Exception) -> Ending:
+        folder, cohort = self._job.folder, self._job.cohort
+        note_halving(folder, cohort, error)
+        _say(f"{cohort} ran out of device memory. They start again as two cohorts of half the size.")
+        if steps := self._checkpoints.steps():
+            _say(
+                f"Their checkpoint at step {steps:,} is kept until they finish. To go on from it once the device has "
+                f"room, stop, and delete {halving_path(folder, cohort.record).parent}."
+            )
+        return Ending("halved")
+
     def _lend(self, loop: OwnLoop, cohort: Cohort) -> Ending:
         """A loop trains one run. If a study asks for larger cohorts, their runs take turns."""
-        job, faults, missing = self._job, {}, self._job.missing()
+        job, faults, wanted = self._job, {}, {run[2:] for run in self._job.missing()}
+        missing = [run for run in cohort.runs if run[2:] in wanted]
         for done, run in enumerate(missing, start=len(cohort.runs) - len(missing)):
 
             def pulse(steps: int, before: int = done * cohort.training.steps) -> None:
@@ -146,7 +186,7 @@ class _Attempt:
                 except (Exception, SystemExit) as error:
                     faults[run] = loan.fault(error)
                     continue
-            store(job.folder, [finished])
+            self._store([finished])
         return record_failures(job, faults)
 
     def _log_folder(self, run: RunKey) -> Path:
@@ -184,7 +224,8 @@ class _Attempt:
         if now - self._reported >= REPORT_SECONDS:
             self._reported = now
             self._report_steps(steps)
-        self._heartbeat.beat(steps)
+        for heartbeat in self._heartbeats:
+            heartbeat.beat(steps)
 
 
 def store(folder: Path, runs: Iterable[Run]) -> None:

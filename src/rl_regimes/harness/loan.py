@@ -47,7 +47,7 @@ class CountedLoan:
         self._cohort, self._pulse, self._log = cohort, pulse, log or MetricsLog(())
         self._steps = self._frames = 0
         self._policy: _Batched | Recurrent | None = None
-        self._faults = Faults(1)
+        self._faults = Faults(cohort.actions_by_run)
         self._evaluator, self._curve = Evaluator(cohort, self._faults), list[Evaluation]()
         self._curve_steps = set(cohort.regime.evaluation_steps[:-1])
         self._failure: Exception | None = None

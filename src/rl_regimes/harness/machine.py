@@ -25,8 +25,10 @@ def device_bytes(cohort: Cohort) -> int:
 
 
 def checkpoint_bytes(cohort: Cohort) -> int:
-    """No more than a run keeps in memory."""
-    return KEPT * (device_bytes(cohort) or cohort.resources.host_bytes_per_run * len(cohort.runs))
+    """Without an estimate from the algorithm, each checkpoint is taken to be all that a run keeps in memory."""
+    per_run = cohort.resources
+    each = per_run.checkpoint_bytes_per_run or per_run.device_bytes_per_run or per_run.host_bytes_per_run
+    return len(cohort.runs) * (KEPT * each + per_run.experience_bytes_per_run)
 
 
 def at_once(sizes: Sequence[int], workers: int) -> int:
@@ -55,6 +57,10 @@ def default_workers(cohorts: Sequence[Cohort]) -> int:
     return next((workers for workers in range(wanted, 1, -1) if at_once(needs, workers) <= free), 1)
 
 
+def cores_per_worker(workers: int) -> int:
+    return max(1, loky.cpu_count() // max(1, workers))
+
+
 def misfits(cohorts: Sequence[Cohort], workers: int, folder: Path, *, checkpoints: bool) -> list[Problem]:
     """`cohorts` are those still to train."""
     problems, workers = [], min(workers, len(cohorts))
@@ -75,7 +81,7 @@ def misfits(cohorts: Sequence[Cohort], workers: int, folder: Path, *, checkpoint
         problems.append(Problem(str(largest), cause, smaller if sharing == 1 else "use fewer --jobs."))
     needed = at_once(list(map(checkpoint_bytes, cohorts)), workers) if checkpoints else 0
     existing = next(each for each in (folder.resolve(), *folder.resolve().parents) if each.exists())
-    held = sum(path.stat().st_size for path in folder.glob("work/checkpoints/*/*.zip"))
+    held = sum(path.stat().st_size for path in folder.glob("work/checkpoints/*/*"))
     if needed - held > (free := shutil.disk_usage(existing).free):
         cause = f"checkpoints need about {size(needed)}, and its disk has {size(free)} free."
         problems.append(Problem(str(folder), cause, "make room, use fewer --jobs, or pass --checkpoint-minutes 0."))

@@ -1,17 +1,19 @@
 """Turns a study into cohorts, and refuses whatever is wrong with it before any training starts."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
 from rl_regimes.harness.cohort import Cohort, RunKey
+from rl_regimes.harness.devices import DeviceChoice, seeing_the_device
 from rl_regimes.harness.formats import in_format
 from rl_regimes.harness.outline import Outline, Stage, changes_by_algorithm, make_outline
-from rl_regimes.plugins import Algorithm, Regime, Resources, Training
+from rl_regimes.plugins import Algorithm, Regime, Resources, TaskSpec, Training
 from rl_regimes.plugins.registry import Catalog, Registry
 from rl_regimes.plugins.tracebacks import explained
 from rl_regimes.schemas.base import parse
@@ -29,15 +31,19 @@ class Plan:
     cohorts: tuple[Cohort, ...]
 
 
-def make_plan(study: Study, registry: Registry) -> Plan:
+def make_plan(study: Study, registry: Registry, device: DeviceChoice = "auto") -> Plan:
     problems = Problems()
     outline = make_outline(study, registry, problems)
     settings = _settings(outline, _loadable(outline.algorithms, registry, problems), registry, problems)
     problems.raise_any()
     cohorts: list[Cohort] = []
-    for stage in outline.stages:
-        for algorithm in outline.algorithms:
-            cohorts += _cohorts(algorithm, settings[algorithm.name, stage.full.name], stage, study, registry)
+    with seeing_the_device(device) as call:
+        for stage in outline.stages:
+            for algorithm in outline.algorithms:
+                resources_of = partial(call, _resources, algorithm)
+                cohorts += _cohorts(
+                    algorithm, settings[algorithm.name, stage.full.name], resources_of, stage, study, registry
+                )
     return Plan(outline, tuple(cohorts))
 
 
@@ -92,6 +98,10 @@ def _asked(algorithm: Algorithm, method: str, argument: object, wanted: type[T])
     raise InputError(Problem(f"algorithm {algorithm.name}", f"its factory's `{method}` {cause}.", fix))
 
 
+def _resources(algorithm: Algorithm, training: Training) -> Resources:
+    return _asked(algorithm, "resources", training, Resources)
+
+
 def _loadable(algorithms: Sequence[Algorithm], registry: Registry, problems: Problems) -> list[Algorithm]:
     loadable = []
     for algorithm in algorithms:
@@ -127,21 +137,33 @@ def _settings(
 
 
 def _cohorts(
-    algorithm: Algorithm, settings: BaseModel, stage: Stage, study: Study, registry: Registry
+    algorithm: Algorithm,
+    settings: BaseModel,
+    resources_of: Callable[[Training], Resources],
+    stage: Stage,
+    study: Study,
+    registry: Registry,
 ) -> Iterator[Cohort]:
     """Cohorts follow from the study and the device alone, never from what is finished or from `--jobs`."""
     regime, suite, full = stage
     defaults, family = default_settings(algorithm, full), registry.families[full.family]
     providers = providers_of(algorithm.name, full, registry)
     changed = tuple(name for name, value in settings if value != getattr(defaults, name))
-    for spec, tasks in grouped(suite.tasks, lambda task: family.spec(task, regime.conditions)).items():
+    specs = {task: family.spec(task, regime.conditions) for task in suite.tasks}
+    for spec, tasks in _sharing_a_network(specs, algorithm.pads_actions).items():
         training = Training(spec, settings, steps=regime.budget_steps, schedule_steps=full.budget_steps)
-        resources = _asked(algorithm, "resources", training, Resources)
-        cohort = Cohort(algorithm, family, regime, training, changed, resources, providers, runs=())
+        cohort = Cohort(algorithm, family, regime, training, changed, resources_of(training), providers, runs=())
         runs = [RunKey(regime.name, algorithm.name, task, seed) for seed in range(study.seeds) for task in tasks]
+        runs.sort(key=lambda run: specs[run.task].actions)  # So that each cohort is padded as little as may be.
         if (seen := in_format(replace(cohort, runs=tuple(runs))).training) != training:
-            cohort = replace(cohort, resources=_asked(algorithm, "resources", seen, Resources))
+            cohort = replace(cohort, resources=resources_of(seen))
         yield from in_cohorts(cohort, runs, study.cohort_size)
+
+
+def _sharing_a_network(specs: Mapping[str, TaskSpec], pads_actions: bool) -> dict[TaskSpec, list[str]]:
+    """The tasks that may be in one cohort, under the spec of the one that has the most actions."""
+    alike = grouped(specs, lambda task: replace(specs[task], actions=0) if pads_actions else specs[task])
+    return {max(map(specs.__getitem__, tasks), key=lambda spec: spec.actions): tasks for tasks in alike.values()}
 
 
 def in_cohorts(like: Cohort, runs: Sequence[RunKey], size: int | None = None) -> list[Cohort]:

@@ -3,15 +3,14 @@
 import platform
 import sys
 from collections.abc import Sequence
-from functools import cache
-from importlib.metadata import distributions
 
 from rl_regimes.harness.cohort import Cohort, RunKey
 from rl_regimes.harness.formats import format_of
 from rl_regimes.plugins import Capacity
+from rl_regimes.plugins.versions import library_version
 from rl_regimes.schemas.run import RUN_FORMAT, Evaluation, Run
 
-ALWAYS_RECORDED = ("rl-regimes", "ale-py", "gymnasium", "numpy")
+ALWAYS_RECORDED = {"rl-regimes": "rl_regimes", "ale-py": "ale_py", "gymnasium": "gymnasium", "numpy": "numpy"}
 RECORDED_IF_IMPORTED = {
     "jax": "jax",
     "jaxlib": "jaxlib",
@@ -34,8 +33,7 @@ def record(
     frames: int,
     seconds: float,
 ) -> Run:
-    imported = [name for name, module in RECORDED_IF_IMPORTED.items() if module in sys.modules]
-    versions = {"python": platform.python_version(), **_installed(*ALWAYS_RECORDED, *imported)}
+    versions = library_versions()
     if cohort.family.rounding:
         versions["rounding"] = cohort.family.rounding()
     return Run(
@@ -59,6 +57,7 @@ def record(
     )
 
 
-@cache
-def _installed(*names: str) -> dict[str, str]:
-    return {name: found.version for name in names for found in distributions(name=name)}
+def library_versions() -> dict[str, str]:
+    imported = {name: module for name, module in RECORDED_IF_IMPORTED.items() if module in sys.modules}
+    found = {name: library_version(name, module) for name, module in (ALWAYS_RECORDED | imported).items()}
+    return {"python": platform.python_version(), **{name: version for name, version in found.items() if version}}

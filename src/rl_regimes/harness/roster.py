@@ -1,6 +1,6 @@
 """The cohorts that a folder's studies have planned. A resume forms the same ones, whatever device it finds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -65,9 +65,11 @@ def refuse_changes_under_way(folder: Path, plan: Plan, roster: Sequence[CohortRe
             problems.add(Problem(f"{folder}: {record.regime}", cause, fix))
 
 
-def refuse_regrouping(folder: Path, plan: Plan, roster: Sequence[CohortRecord], problems: Problems) -> None:
+def refuse_regrouping(
+    folder: Path, planned_cohorts: Iterable[Cohort], roster: Sequence[CohortRecord], problems: Problems
+) -> None:
     """Runs that have begun together can only go on together."""
-    cohorts = {cohort.runs for cohort in plan.cohorts}
+    cohorts = {cohort.runs for cohort in planned_cohorts}
     planned = {run for runs in cohorts for run in runs}
     for record in roster:
         runs, checkpoints = runs_of(record), Checkpoints(folder, record)

@@ -17,6 +17,7 @@ from rl_regimes.harness.cohort import Cohort
 from rl_regimes.harness.job import StoppedError
 from rl_regimes.harness.machine import host_bytes
 from rl_regimes.harness.study import RunFailedError
+from rl_regimes.harness.twins import paired
 from rl_regimes.schemas.errors import InputError, Problem, Problems
 from rl_regimes.schemas.manifest import LOGS_FOLDER
 
@@ -28,7 +29,7 @@ MOST_TASKS = 1_000
 MOST_REQUEUES = 50
 ON_ANY_NODE: dict[str, str | bool] = {"job_name": "regimes", "time": "4:00:00", "requeue": True}
 BESIDE_A_GPU = {"cpus_per_task": "16", "mem": "32G", "signal": "USR2@600"}
-"""A large cohort's checkpoint is tens of gigabytes, and a task still writing it at its limit is not requeued."""
+"""A large cohort's checkpoint is gigabytes, and a task still writing it at its limit is not requeued."""
 EXCLUSIVE = [{"mem", "mem_per_cpu", "mem_per_gpu"}, {"cpus_per_task", "cpus_per_gpu"}]
 """sbatch takes one of each."""
 
@@ -48,6 +49,7 @@ def check_slurm(options: Mapping[str, str | bool]) -> None:
 
 def default_tasks(cohorts: Sequence[Cohort], options: Mapping[str, str | bool]) -> int:
     """One for each cohort. A node with a GPU forms larger cohorts than this machine may: at least one of each kind."""
+    cohorts = paired(cohorts)
     kinds = {(each.regime.name, each.algorithm.name, each.training.task) for each in cohorts}
     return min(len(kinds if _wants_a_gpu(options) else cohorts), MOST_TASKS)
 

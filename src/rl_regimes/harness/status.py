@@ -7,6 +7,7 @@ from pathlib import Path
 from rl_regimes.harness.checkpoints import Checkpoints
 from rl_regimes.harness.cohort import runs_of
 from rl_regimes.harness.folder import key_of, log_path
+from rl_regimes.harness.halving import records_as_trained
 from rl_regimes.harness.job import heartbeat_path
 from rl_regimes.harness.locks import is_claimed
 from rl_regimes.harness.roster import read_roster
@@ -21,7 +22,8 @@ def status_of(folder: Path) -> Status:
     if not (folder / MANIFEST_NAME).is_file():
         raise InputError(Problem(str(folder), f"it has no {MANIFEST_NAME}.", "name the --out folder of a study."))
     problems = Problems()
-    found = {key_of(run): run for record in read_roster(folder) for run in _unfinished(folder, record)}
+    cohorts = records_as_trained(folder, read_roster(folder))
+    found = {key_of(run): run for record in cohorts for run in _unfinished(folder, record)}
     for failed in read_failures(folder, problems).values():
         key = key_of(failed)
         known = found.get(key) or RunStatus(**key._asdict(), state="waiting", steps=0, budget_steps=None)

@@ -12,10 +12,11 @@ from tqdm import tqdm
 
 from rl_regimes.harness.checkpoints import Checkpoints, clear_outlived
 from rl_regimes.harness.cohort import RunKey, named
+from rl_regimes.harness.devices import DeviceChoice, device_problems, unused_card_warning
 from rl_regimes.harness.folder import log_path, write_atomically
 from rl_regimes.harness.job import Job, StoppedError
 from rl_regimes.harness.locks import planning
-from rl_regimes.harness.machine import default_workers, misfits
+from rl_regimes.harness.machine import cores_per_worker, default_workers, misfits
 from rl_regimes.harness.plan import Plan
 from rl_regimes.harness.preview import preview
 from rl_regimes.harness.roster import write_roster
@@ -37,13 +38,14 @@ class RunFailedError(RuntimeError):
 
 @dataclass(frozen=True)
 class Options:
-    """How a study is carried out. None of this can move a score."""
+    """How a study is carried out. Only the device can move a score, by the rounding of floats."""
 
     jobs: int | None = None
     shard: tuple[int, int] = (1, 1)
     checkpoint_minutes: float = CHECKPOINT_MINUTES
     tensorboard: bool = False
     progress: bool = True
+    device: DeviceChoice = "auto"
 
 
 def open_folder(plan: Plan, folder: Path, registry: Registry, *, with_roster: bool = True) -> Survey:
@@ -60,6 +62,10 @@ def open_folder(plan: Plan, folder: Path, registry: Registry, *, with_roster: bo
 def workers_for(found: Survey, folder: Path, options: Options) -> int:
     """How many to start. A study that cannot fit this machine is refused."""
     pending = found.pending(options.shard)
+    if problems := device_problems(pending, options.device):
+        raise InputError(*problems)
+    if options.progress and (warning := unused_card_warning(pending, options.device)):
+        print(warning, file=sys.stderr)
     workers = options.jobs or default_workers(pending)
     if pending and (problems := misfits(pending, workers, folder, checkpoints=options.checkpoint_minutes > 0)):
         raise InputError(*problems)
@@ -83,16 +89,19 @@ def run_study(
     if options.progress:
         print(*found.warnings, _summary(found, options.shard), sep="\n", file=sys.stderr)
     # The longest first, so that no worker is left with one at the end. Later algorithms tend to be slower.
+    pending = sorted(found.pending(options.shard), key=lambda cohort: cohort.total_steps)[::-1]
     jobs = [
         Job(
             each,
             folder,
-            found.finished.intersection(each.runs),
+            found.finished.intersection(each.stored_runs),
             60 * options.checkpoint_minutes,
             options.tensorboard,
             Checkpoints(folder, each.record).steps(),
+            options.device,
+            cores_per_worker(min(workers, len(pending))),
         )
-        for each in sorted(found.pending(options.shard), key=lambda cohort: cohort.total_steps)[::-1]
+        for each in pending
     ]
     failures = _train(jobs, workers, options.progress, stop or threading.Event()) if jobs else {}
     clear_outlived(folder)
@@ -101,7 +110,7 @@ def run_study(
 
 
 def _summary(found: Survey, shard: tuple[int, int]) -> str:
-    planned = {run for cohort in found.share(shard) for run in cohort.runs}
+    planned = {run for cohort in found.share(shard) for run in cohort.stored_runs}
     device = found.plan.cohorts[0].resources.device
     whose = f" in shard {shard[0]}/{shard[1]}" if shard[1] > 1 else ""
     status = f"{len(planned & found.finished):,} already finished, {len(planned - found.finished):,} to train"
@@ -112,7 +121,7 @@ def _train(jobs: Sequence[Job], workers: int, progress: bool, stop: threading.Ev
     """Returns the cause of each failure."""
     failures: dict[RunKey, str] = {}
     problems: list[Problem] = []
-    done, total = 0, sum(len(job.cohort.runs) - len(job.finished) for job in jobs)
+    done, total = 0, sum(len(job.cohort.stored_runs) - len(job.finished) for job in jobs)
     bar = tqdm(
         desc=f"0/{total} runs",
         total=sum(job.cohort.total_steps for job in jobs),
@@ -130,7 +139,7 @@ def _train(jobs: Sequence[Job], workers: int, progress: bool, stop: threading.Ev
             problems += ending.problems
             if ending.kind == "stopped" or ending.problems:
                 stop.set()
-            done += len(job.cohort.runs) - len(job.finished) - len(job.missing())
+            done += len(job.cohort.stored_runs) - len(job.finished) - len(job.missing())
             bar.set_description_str(f"{done}/{total} runs", refresh=False)
     if problems:
         raise InputError(*problems)

@@ -1,15 +1,18 @@
 """What a folder already has of a study, and whether the study may be added to it. Nothing is written."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from rl_regimes.harness.checkpoints import Checkpoints
 from rl_regimes.harness.cohort import Cohort, RunKey
 from rl_regimes.harness.folder import OTHER_FOLDER, key_of
 from rl_regimes.harness.formats import refuse_another_format
+from rl_regimes.harness.halving import as_trained, records_as_trained
 from rl_regimes.harness.manifest import updated_manifest
 from rl_regimes.harness.plan import Plan
 from rl_regimes.harness.roster import as_recorded, read_roster, refuse_changes_under_way, refuse_regrouping
+from rl_regimes.harness.twins import paired
 from rl_regimes.plugins.registry import Registry
 from rl_regimes.readers.files import read_toml
 from rl_regimes.readers.runs import read_runs
@@ -24,6 +27,7 @@ from rl_regimes.schemas.work import CohortRecord
 
 @dataclass(frozen=True)
 class Survey:
+    folder: Path
     plan: Plan
     """With the cohorts that the folder has on record."""
     manifest: str
@@ -33,11 +37,19 @@ class Survey:
     warnings: tuple[str, ...]
 
     def share(self, shard: tuple[int, int]) -> tuple[Cohort, ...]:
-        return self.plan.cohorts[shard[0] - 1 :: shard[1]]
+        """Twins are dealt as one."""
+        return tuple(paired(self.plan.cohorts)[shard[0] - 1 :: shard[1]])
 
     def pending(self, shard: tuple[int, int] = (1, 1)) -> list[Cohort]:
         """A cohort with any run missing is trained whole, so that the result is what an unbroken study gives."""
-        return [cohort for cohort in self.share(shard) if not self.finished.issuperset(cohort.runs)]
+        pending = []
+        for cohort in as_trained(self.folder, self.share(shard)):
+            left = [replace(each, twin=None) for each in cohort.with_twin if not self.finished.issuperset(each.runs)]
+            if len(left) == 2:  # Twins may have begun apart, and either can go on for both.
+                ahead, behind = sorted(left, key=lambda each: -Checkpoints(self.folder, each.record).steps())
+                left = [replace(ahead, twin=behind)]
+            pending += left
+        return pending
 
 
 def survey(plan: Plan, folder: Path, registry: Registry) -> Survey:
@@ -54,15 +66,16 @@ def survey(plan: Plan, folder: Path, registry: Registry) -> Survey:
         for run in earlier:
             for cause in cohort.changes_since(run):
                 problems.add(Problem(f"{folder}: {cohort.regime.name}", cause, OTHER_FOLDER))
-    refuse_changes_under_way(folder, plan, roster, problems)
-    refuse_regrouping(folder, recorded := as_recorded(plan, roster), roster, problems)
+    recorded, begun = as_recorded(plan, roster), list(records_as_trained(folder, roster))
+    refuse_changes_under_way(folder, plan, begun, problems)
+    refuse_regrouping(folder, as_trained(folder, recorded.cohorts), begun, problems)
     with problems.gathered():
         manifest = updated_manifest(folder, plan.outline, registry, by_regime, warnings.append)
         _refuse_clashes_with_tables(folder, plan, registry, problems)
     problems.raise_any()
     finished = frozenset(map(key_of, runs))
     warnings += [*_other_code(runs, samples, registry), *_small_cohorts(plan, recorded, finished)]
-    return Survey(recorded, manifest, roster, finished, tuple(warnings))
+    return Survey(folder, recorded, manifest, roster, finished, tuple(warnings))
 
 
 def _small_cohorts(fresh: Plan, recorded: Plan, finished: frozenset[RunKey]) -> Iterator[str]:

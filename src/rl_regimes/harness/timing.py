@@ -1,7 +1,8 @@
 """Short measurements of a cohort, each in a worker of its own, as a study would train it."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -9,6 +10,8 @@ import loky
 import psutil
 
 from rl_regimes.harness.cohort import Cohort
+from rl_regimes.harness.devices import DeviceChoice
+from rl_regimes.harness.emulator_processes import emulated_on
 from rl_regimes.harness.evaluation import Evaluator
 from rl_regimes.harness.faults import AllFailedError
 from rl_regimes.harness.formats import in_format
@@ -55,8 +58,10 @@ class Sample:
         return self.timing.start_seconds + steps * self.timing.step_seconds + episodes * self.episode_seconds
 
 
-def in_worker(cohort: Cohort, measure: Callable[[Cohort], T], timeout: float | None = None) -> T:
-    (environment,) = worker_environments(1, cohort.resources.devices)
+def in_worker(
+    cohort: Cohort, measure: Callable[[Cohort], T], device: DeviceChoice = "auto", timeout: float | None = None
+) -> T:
+    (environment,) = worker_environments(1, cohort.resources.devices, device)
     pool = loky.ProcessPoolExecutor(1, env=environment)
     try:
         measured: T = pool.submit(measure, cohort).result(timeout)
@@ -71,25 +76,34 @@ def in_worker(cohort: Cohort, measure: Callable[[Cohort], T], timeout: float | N
     return measured
 
 
-def learning_trainer(cohort: Cohort) -> Trainer:
+@contextmanager
+def learning_trainer(cohort: Cohort, cores: int = 1) -> Iterator[Trainer]:
     """One that is past its first updates, and so has compiled everything."""
     if isinstance(cohort.algorithm.load(), OwnLoop):
         raise NotTimedError("it keeps its own loop")
     cohort, settings = in_format(cohort), cohort.training.settings
     if hasattr(settings, LEARNING_STARTS):
         settings = settings.model_copy(update={LEARNING_STARTS: EARLY_START_STEPS})
-    trainer = Trainer(replace(cohort, training=replace(cohort.training, settings=settings))).start()
-    _advance(trainer, EARLY_START_STEPS + WARM_UP_STEPS)
-    return trainer
+    with emulated_on(cores, replace(cohort, training=replace(cohort.training, settings=settings))) as emulated:
+        trainer = Trainer(emulated).start()
+        _advance(trainer, EARLY_START_STEPS + WARM_UP_STEPS)
+        yield trainer
 
 
-def time_training(cohort: Cohort, seconds: float) -> Timing:
-    return _timed(cohort, seconds)[0]
+def time_training(cohort: Cohort, seconds: float, cores: int) -> Timing:
+    began = time.perf_counter()
+    with learning_trainer(cohort, cores) as trainer:
+        return _timed(trainer, began, seconds)
 
 
-def take_sample(cohort: Cohort, seconds: float) -> Sample:
-    timing, trainer = _timed(cohort, seconds)
-    cohort, regime = trainer.cohort, cohort.regime
+def take_sample(cohort: Cohort, seconds: float, cores: int) -> Sample:
+    began = time.perf_counter()
+    with learning_trainer(cohort, cores) as trainer:
+        return _with_evaluation(trainer, _timed(trainer, began, seconds))
+
+
+def _with_evaluation(trainer: Trainer, timing: Timing) -> Sample:
+    cohort, regime = trainer.cohort, trainer.cohort.regime
     episodes = min(regime.conditions.eval_episodes or 1, 4)
     random_play = Conditions(eval_epsilon=1, eval_episodes=episodes).over(regime.conditions)
     evaluator = Evaluator(replace(cohort, regime=regime.model_copy(update={"conditions": random_play})), trainer.faults)
@@ -101,14 +115,12 @@ def take_sample(cohort: Cohort, seconds: float) -> Sample:
     return Sample(timing, episode_seconds, sum(lengths) // len(lengths), psutil.Process().memory_info().rss)
 
 
-def _timed(cohort: Cohort, seconds: float) -> tuple[Timing, Trainer]:
-    began = time.perf_counter()
-    trainer = learning_trainer(cohort)
+def _timed(trainer: Trainer, began: float, seconds: float) -> Timing:
     started, steps = time.perf_counter(), 0
     while (gone := time.perf_counter() - started) < seconds:
         _advance(trainer, WARM_UP_STEPS)
         steps += WARM_UP_STEPS
-    return Timing(started - began, steps, gone, trainer.agent.capacity().updates_per_step), trainer
+    return Timing(started - began, steps, gone, trainer.agent.capacity().updates_per_step)
 
 
 def _advance(trainer: Trainer, steps: int) -> None:

@@ -1,9 +1,8 @@
 """The training loop: it counts the budget, and stops to evaluate."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import BinaryIO
 
 import numpy as np
 
@@ -11,13 +10,13 @@ from rl_regimes.environments.seeds import agent_seed
 from rl_regimes.harness.cohort import Cohort
 from rl_regimes.harness.emulation import begin
 from rl_regimes.harness.evaluation import Evaluator
-from rl_regimes.harness.experience import TrainingEnvironment
+from rl_regimes.harness.experience import TrainingEnvironment, follow
 from rl_regimes.harness.faults import Faults
 from rl_regimes.harness.metrics_log import MetricsLog
 from rl_regimes.harness.records import record
-from rl_regimes.plugins import Feedback, Outcome, Reporting, Resumable
+from rl_regimes.plugins import Capacity, Feedback, Outcome, Padded, Reporting
 from rl_regimes.schemas.run import Evaluation, Run
-from rl_regimes.schemas.work import WORK_FORMAT, Progress
+from rl_regimes.schemas.work import WORK_FORMAT, Progress, Stretch
 
 METRICS_EVERY_STEPS = 250
 
@@ -26,13 +25,16 @@ class Trainer:
     """Steps a cohort's environments and its agent together. Call `start` or `restore` first."""
 
     def __init__(self, cohort: Cohort) -> None:
-        self.cohort, self.faults, self.log = cohort, Faults(len(cohort.runs)), MetricsLog(())
+        self.cohort, self.faults, self.log = cohort, Faults(cohort.actions_by_run), MetricsLog(())
         self.steps, self.seconds = 0, 0.0
         self._earlier_means: tuple[str, ...] = ()
         self.curves: list[list[Evaluation]] = [[] for _ in cohort.runs]
         self.agent = cohort.algorithm.load().agent(
-            cohort.training, [agent_seed(run.task, run.seed) for run in cohort.runs]
+            training := cohort.agent_training, [agent_seed(run.task, run.seed) for run in cohort.runs]
         )
+        self._padded = bool(training.actions_by_run)
+        if self._padded and not isinstance(self.agent, Padded):
+            raise ValueError("its Algorithm says pads_actions=True, but its agent has no `capacity_of`")
         made = [begin(cohort.family, cohort.family.make, run.task, cohort.regime.conditions) for run in cohort.runs]
         self._environments = [
             TrainingEnvironment(each.result(), run) for each, run in zip(made, cohort.runs, strict=True)
@@ -42,15 +44,14 @@ class Trainer:
 
     def start(self) -> "Trainer":
         started = time.perf_counter()
-        for reset in [begin(self.cohort.family, environment.start) for environment in self._environments]:
-            reset.result()
+        self._reset([0] * len(self._environments))
         self.actions = self.agent.start(np.array([each.observation for each in self._environments]))
         self.seconds += time.perf_counter() - started
         return self
 
     def step(self) -> None:
         started, faults = time.perf_counter(), self.faults
-        actions = faults.legal(self.actions, (len(self._environments),), self.cohort.training.task.actions)
+        actions = faults.legal(self.actions, (len(self._environments),))
         outcomes = [self._nothing] * len(actions)
         # Every action is sent before any outcome is awaited, so that the emulators work at once.
         for row, environment in self._playing():
@@ -92,18 +93,34 @@ class Trainer:
             for row, evaluation in evaluator.evaluate(self.agent, stop, pulse).items():
                 self.curves[row].append(evaluation)
                 self.log.write(row, stop, {"evaluation/score": evaluation.score})
-        capacity, steps, seconds = self.agent.capacity(), self.steps, self.seconds
-        if self._earlier_means:
-            arithmetic = {**cohort.resources.arithmetic, "resumed_from": "; ".join(self._earlier_means)}
-            cohort = replace(cohort, resources=replace(cohort.resources, arithmetic=arithmetic))
+        history = {"resumed_from": "; ".join(self._earlier_means)} if self._earlier_means else {}
+        if cohort.halved_from:
+            history["halved_from"] = f"a cohort of {cohort.halved_from} that ran out of device memory"
+        cohort = replace(
+            cohort, resources=replace(cohort.resources, arithmetic={**cohort.resources.arithmetic, **history})
+        )
+        capacities = self._capacities()
         return [
             record(
-                cohort, cohort.runs[row], capacity, self.curves[row], steps=steps, frames=each.frames, seconds=seconds
+                cohort,
+                cohort.runs[row],
+                capacities[row],
+                self.curves[row],
+                frames=each.frames,
+                steps=self.steps,
+                seconds=self.seconds,
             )
             for row, each in self._playing()
         ]
 
-    def progress(self) -> Progress:
+    def _capacities(self) -> list[Capacity]:
+        if not (self._padded and isinstance(self.agent, Padded)):
+            return [self.agent.capacity()] * len(self.cohort.runs)
+        sizes = self.cohort.actions_by_run
+        by_size = {size: self.agent.capacity_of(sizes.index(size)) for size in set(sizes)}
+        return [by_size[size] for size in sizes]
+
+    def progress(self, experience: tuple[Stretch, ...]) -> Progress:
         return Progress(
             format=WORK_FORMAT,
             cohort=self.cohort.record,
@@ -115,22 +132,25 @@ class Trainer:
             trails=tuple(environment.trail() for environment in self._environments),
             curves=tuple(map(tuple, self.curves)),
             faults=dict(self.faults),
+            experience=experience,
         )
 
-    def restore(self, progress: Progress, agent_file: BinaryIO) -> "Trainer":
-        if not isinstance(self.agent, Resumable):
-            raise ValueError("the agent has no `restore`")
+    def restore(self, progress: Progress) -> "Trainer":
+        """All but the agent, which the caller restores."""
         self.steps, self.seconds, self.actions = progress.steps, progress.seconds, np.array(progress.next_actions)
         self.curves = list(map(list, progress.curves))
         changed = [f"to step {progress.steps}, {progress.means}"] if progress.means != self.cohort.means else []
         self._earlier_means = (*progress.earlier_means, *changed)
         self.faults.update(progress.faults)
-        for row in self.faults:
-            self._environments[row].start()
-        for walk in [begin(self.cohort.family, each.follow, progress.trails[row]) for row, each in self._playing()]:
-            walk.result()
-        self.agent.restore(agent_file)
+        self._reset([trail.reseeds for trail in progress.trails])
+        playing = dict(self._playing())
+        follow(list(playing.values()), [progress.trails[row] for row in playing])
         return self
+
+    def _reset(self, reseeds: Sequence[int]) -> None:
+        starts = zip(self._environments, reseeds, strict=True)
+        for reset in [begin(self.cohort.family, environment.start, number) for environment, number in starts]:
+            reset.result()
 
     def _playing(self) -> Iterator[tuple[int, TrainingEnvironment]]:
         return ((row, each) for row, each in enumerate(self._environments) if row not in self.faults)

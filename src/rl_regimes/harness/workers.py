@@ -1,5 +1,6 @@
 """Worker processes, each on one thread so that results do not depend on the machine's size."""
 
+import gc
 import os
 import signal
 import threading
@@ -13,9 +14,10 @@ from typing import Any
 import loky
 import psutil
 
+from rl_regimes.harness.devices import DeviceChoice, device_environment
 from rl_regimes.harness.faults import fault_of
 from rl_regimes.harness.job import Ending, Job, do, record_failures
-from rl_regimes.harness.locks import BusyError, claimed, is_claimed
+from rl_regimes.harness.locks import BusyError, claimed, has_flock, is_claimed
 
 WORKER_ENVIRONMENT = {
     # Float sums change with the number of threads.
@@ -23,8 +25,8 @@ WORKER_ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "JAX_ENABLE_X64": "0",
-    # Workers may share a GPU.
-    "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
+    # A worker has one core, so handing each call to another thread only costs time.
+    "JAX_CPU_ENABLE_ASYNC_DISPATCH": "0",
     # loky would replace a worker that has grown, unseen, and a request to stop would then go to the old one.
     "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",
     # Otherwise glibc hands an update's scratch memory back to the kernel, and faults it in again, every step.
@@ -41,13 +43,14 @@ _progress: Any = None
 _stopping = threading.Event()
 
 
-def worker_environments(workers: int, accelerators: int) -> list[dict[str, str]]:
+def worker_environments(workers: int, accelerators: int, device: DeviceChoice = "auto") -> list[dict[str, str]]:
     """With several GPUs, each worker sees one of them."""
+    shared = WORKER_ENVIRONMENT | device_environment(device)
     if accelerators < 2:
-        return [WORKER_ENVIRONMENT] * workers
+        return [shared] * workers
     visible = os.environ.get("CUDA_VISIBLE_DEVICES", "")
     names = visible.split(",") if visible else list(map(str, range(accelerators)))
-    return [WORKER_ENVIRONMENT | {"CUDA_VISIBLE_DEVICES": names[index % len(names)]} for index in range(workers)]
+    return [shared | {"CUDA_VISIBLE_DEVICES": names[index % len(names)]} for index in range(workers)]
 
 
 def do_all(
@@ -58,18 +61,22 @@ def do_all(
     `advance` hears of every step taken or given up. Once `stop` is set, the workers save their work and end.
     """
     waiting, accelerators = deque(jobs), max(job.cohort.resources.devices for job in jobs)
-    crew = [_Worker(each, advance) for each in worker_environments(min(workers, len(jobs)), accelerators)]
+    crew = [
+        _Worker(each, advance) for each in worker_environments(min(workers, len(jobs)), accelerators, jobs[0].device)
+    ]
     try:
         while (waiting and not stop.is_set()) or any(worker.job for worker in crew):
             for worker in crew:
                 if job := worker.job:
                     if (ending := worker.poll(stop.is_set())) and ending.kind == "busy":
                         waiting.append(job)
+                    elif ending and ending.kind == "halved":
+                        waiting.extendleft(job.halves()[::-1])
                     elif ending:
                         yield job, ending
                 elif stop.is_set() or not waiting:
                     worker.close()
-                elif job := next((each for each in waiting if not is_claimed(each.folder, each.cohort.runs[0])), None):
+                elif job := next((each for each in waiting if not _is_worth_waiting_for(each)), None):
                     waiting.remove(job)
                     worker.start(job)
             advance(0)  # The clock goes on through an evaluation.
@@ -77,6 +84,10 @@ def do_all(
     finally:
         for worker in crew:
             worker.close()
+
+
+def _is_worth_waiting_for(job: Job) -> bool:
+    return any(is_claimed(job.folder, each.runs[0]) for each in job.cohort.with_twin) and has_flock(job.folder)
 
 
 class _Worker:
@@ -116,10 +127,12 @@ class _Worker:
             ending = Ending("stopped") if stopping else _lost(job, error)
         else:
             ending = self._future.result()
-            if time.monotonic() - self._born > RETIRE_AFTER_SECONDS:
+            if ending.kind == "halved" or time.monotonic() - self._born > RETIRE_AFTER_SECONDS:
                 self.close()
         if ending.kind == "done":
             self._reach(job, job.cohort.training.steps)
+        elif ending.kind == "halved":
+            self._reach(job, 0)
         return ending
 
     def close(self) -> None:
@@ -137,7 +150,7 @@ def _lost(job: Job, error: BaseException) -> Ending:
     if isinstance(error, loky.process_executor.TerminatedWorkerError):
         fault = fault.model_copy(update={"cause": DIED})
     try:
-        with claimed(job.folder, job.cohort.runs):
+        with claimed(job.folder, job.cohort.stored_runs):
             return record_failures(job, dict.fromkeys(job.cohort.runs, fault))
     except BusyError:
         return Ending("busy")
@@ -162,4 +175,6 @@ def _exit_with(parent: int) -> None:
 
 
 def _do(job: Job) -> Ending:
-    return do(job, _progress.put, _stopping.is_set)
+    ending = do(job, _progress.put, _stopping.is_set)
+    gc.collect()  # An agent that refers to itself would keep its device memory from the next cohort.
+    return ending

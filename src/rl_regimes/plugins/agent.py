@@ -6,7 +6,7 @@ entry for each run; an agent that cannot batch runs gets cohorts of one.
 
 import platform
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, Protocol, _ProtocolMeta, runtime_checkable
@@ -76,6 +76,20 @@ class Resumable(Protocol, metaclass=_Methods):
 
 
 @runtime_checkable
+class Incremental(Protocol, metaclass=_Methods):
+    """A `Resumable` agent whose checkpoints share their experience, so that each writes only what is new."""
+
+    def save_since(self, step: int, file: BinaryIO, experience: BinaryIO) -> int:
+        """Write the experience gathered after `step` to `experience`, and all else to `file`.
+
+        Returns the step up to which experience is no longer needed, because the agent has forgotten it.
+        """
+
+    def restore_from(self, file: BinaryIO, experience: Iterable[BinaryIO]) -> None:
+        """As `restore`, given each file of experience that is still needed, the oldest first."""
+
+
+@runtime_checkable
 class Reporting(Protocol, metaclass=_Methods):
     def metrics(self) -> Mapping[str, NDArray[Any]]:
         """Figures [runs] for the training log, such as the loss. One that is not finite fails its run."""
@@ -89,7 +103,7 @@ class Separable(Protocol, metaclass=_Methods):
 
 @runtime_checkable
 class Padded(Protocol, metaclass=_Methods):
-    """What an agent must have if its factory answers `Resources(pads_actions=True)`."""
+    """What an agent must have if its `Algorithm` says `pads_actions=True`."""
 
     def capacity_of(self, run: int) -> Capacity:
         """The capacity of one run at its own number of actions, without the padding."""
@@ -127,8 +141,6 @@ class Resources:
     """How many accelerators there are. Each gets a worker, which sees it alone."""
     arithmetic: Mapping[str, str] = field(default_factory=dict)
     """Choices that move float results, such as a precision. Runs record them."""
-    pads_actions: bool = False
-    """Whether tasks that differ only in their number of actions may share a cohort. The agent must be `Padded`."""
     checkpoint_bytes_per_run: int = 0
     """An estimate of what each checkpoint holds of a run, beside its experience. 0 means all of its memory."""
     experience_bytes_per_run: int = 0
@@ -180,3 +192,5 @@ class Algorithm:
 
     A study that has both, with equal settings, trains them once.
     """
+    pads_actions: bool = False
+    """Whether tasks that differ only in their number of actions may share a cohort. Its agent must be `Padded`."""

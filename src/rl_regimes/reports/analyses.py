@@ -79,7 +79,7 @@ def _shift(shift: Shift, markup: Markup) -> Iterator[str]:
         "ahead after": [each.ahead_after for each in reversals],
         "difference before": [_signed(each.before) for each in reversals],
         "difference after": [_signed(each.after) for each in reversals],
-        "p": ["≤ " * each.at_resolution + _number(each.p_value, ".2g") for each in reversals],
+        "p": ["<= " * each.at_resolution + _number(each.p_value, ".2g") for each in reversals],
         "significant": [words[each.significant] for each in reversals],
     }
     yield from _table(columns, markup, words=2)
@@ -176,8 +176,8 @@ def render_efficiency(analysis: EfficiencyAnalysis, markup: Markup) -> str:
         blocks += _section(section, markup, *body)
     method = (
         "Each figure is the first point of the curve, averaged over runs, that is at the level or better. It is a "
-        "point estimate, no finer than the curve, and noise brings it early. ≤ marks a curve that starts at the level. "
-        "A task's level is a raw score."
+        "point estimate, no finer than the curve, and noise brings it early. <= marks a curve that starts at the "
+        "level. A task's level is a raw score."
     )
     return "\n\n".join([*blocks, *_notes(analysis.notes, markup), markup.paragraph(method)])
 
@@ -186,7 +186,7 @@ def _arrival(arrival: Arrival, end: float) -> str:
     """A curve that stops before `end` says where."""
     if arrival.by is None:
         return NOT_REACHED + (f" by {arrival.not_by:,.0f}" if (arrival.not_by or 0) < end else "")
-    return f"{'≤ ' * (arrival.not_by is None)}{arrival.by:,.0f}"
+    return f"{'<= ' * (arrival.not_by is None)}{arrival.by:,.0f}"
 
 
 def render_suite(analysis: SuiteAnalysis, markup: Markup) -> str:

@@ -17,6 +17,8 @@ PASSED_IN = "passed in"
 """Ends the name of a provider whose objects came from a script or a notebook."""
 LENT_LOOP = "loop"
 """The key in `providers` that marks a run made with `lend`."""
+TRAINED_ONCE_WITH = "trained_once_with"
+"""The key in `arithmetic` that names another algorithm whose run is this very run."""
 
 Count = Annotated[int, Field(ge=0, le=2**53)]
 

@@ -9,7 +9,8 @@ from rl_regimes.schemas.regime import Conditions
 from rl_regimes.schemas.run import Evaluation
 
 WORK_FOLDER = "work"
-WORK_FORMAT = 1
+WORK_FORMAT = 2
+"""Format 1 is the same, but that its checkpoints have no separate files of experience and no cohort is halved."""
 
 
 def _not_newer(version: object) -> object:
@@ -18,7 +19,7 @@ def _not_newer(version: object) -> object:
     return version
 
 
-WorkFormat = Annotated[Literal[1], BeforeValidator(_not_newer)]
+WorkFormat = Annotated[Literal[1, 2], BeforeValidator(_not_newer)]
 
 
 class CohortRecord(Model):
@@ -41,6 +42,13 @@ class Roster(Model):
     cohorts: tuple[CohortRecord, ...]
 
 
+class Halving(Model):
+    """`work/halved/COHORT.json`: the cohort of this name did not fit its device, and is trained as two halves."""
+
+    format: WorkFormat
+    cause: str
+
+
 class Trail(Model):
     """How to bring a training environment back to where it was: a seeded reset, and the actions since."""
 
@@ -56,6 +64,10 @@ class Trail(Model):
 class Fault(Model):
     cause: str
     traceback: str
+
+
+Stretch = tuple[NonNegativeInt, NonNegativeInt]
+"""The steps of training after the first number, up to the second."""
 
 
 class Progress(Model):
@@ -74,3 +86,5 @@ class Progress(Model):
     curves: tuple[tuple[Evaluation, ...], ...]
     faults: dict[int, Fault]
     """Of the runs that have failed, by their place in the cohort."""
+    experience: tuple[Stretch, ...] = ()
+    """The files of experience that the agent needs beside its own, the oldest first."""

@@ -87,10 +87,10 @@ class Rehearsal:
 
     def answers(self, policy: Policy | None = None, probes: NDArray[Any] | None = None) -> NDArray[Any]:
         """A policy's actions [runs, batches, episodes] for the probes. By default, a new policy's."""
-        policy, allowed = policy or self.trainer.agent.policy(), self.trainer.cohort.training.task.actions
+        policy = policy or self.trainer.agent.policy()
         with self._failing():
             chosen = [
-                self.trainer.faults.legal(policy(batch.copy()), batch.shape[:2], allowed)
+                self.trainer.faults.legal(policy(batch.copy()), batch.shape[:2])
                 for batch in (self._probes if probes is None else probes)
             ]
         return np.swapaxes(chosen, 0, 1)

@@ -11,4 +11,12 @@ def _load() -> AgentFactory:
 
 @hookimpl
 def regimes_algorithms() -> list[Algorithm]:
-    return [Algorithm("drq", "Dueling with image augmentation (Yarats et al. 2021)", load=_load, builds_on="dueling")]
+    return [
+        Algorithm(
+            "drq",
+            "Dueling with image augmentation (Yarats et al. 2021)",
+            load=_load,
+            builds_on="dueling",
+            pads_actions=True,
+        )
+    ]

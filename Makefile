@@ -1,7 +1,9 @@
 PYTHON ?= python3
+DEVICE ?= gpu
 VENV := .venv
 BIN := $(VENV)/bin
 SLURM := slurmd slurmctld slurm-client munge
+CUDA_PLUGIN := jax-cuda12-plugin jax-cuda12-pjrt nvidia-cuda-nvcc-cu12
 
 # Plugins go in a folder of their own, so that nothing else that uses .venv finds them.
 define test_plugins
@@ -10,7 +12,7 @@ define test_plugins
 	PYTHONPATH="$(abspath $(VENV)/$@)" $(BIN)/pytest -n 2 --dist worksteal $(1:%=plugins/%/tests) $(2)
 endef
 
-.PHONY: demo test quick test-long test-plugins test-peers test-slurm lint browser format generated bench coverage clean
+.PHONY: demo test quick test-long test-plugins test-peers test-gpu-compile test-slurm gpu-report lint browser format generated bench coverage clean
 
 demo: $(VENV)/.product
 	$(BIN)/regimes demo
@@ -30,6 +32,11 @@ test-plugins: $(VENV)/.dev
 test-peers: $(VENV)/.peers
 	$(BIN)/mypy src $(wildcard plugins/*/src)
 	$(call test_plugins,torch_dqn,tests/peers)
+
+# JAX's CUDA plugin goes in a folder of its own too. It needs neither a card nor CUDA's libraries to compile.
+test-gpu-compile: $(VENV)/.dev $(VENV)/cuda-plugin
+	PYTHONPATH="$(abspath $(VENV)/cuda-plugin)" JAX_PLATFORMS=cpu JAX_SKIP_CUDA_CONSTRAINTS_CHECK=1 \
+		$(BIN)/pytest -n 2 --dist worksteal tests/gpu_compile
 
 test-slurm: $(VENV)/.dev
 	@PATH="$$PATH:/usr/sbin" command -v slurmctld \
@@ -59,9 +66,14 @@ generated: $(VENV)/.dev
 
 bench: $(VENV)/.peers
 	$(BIN)/python benchmarks/training_speed.py
+	$(BIN)/python benchmarks/minatar_speed.py
 	$(BIN)/python benchmarks/check_speed.py
 	$(BIN)/python benchmarks/bootstrap_speed.py
 	$(BIN)/python benchmarks/site_speed.py
+
+# Where JAX is already installed for the card, run the script with that Python instead.
+gpu-report: $(VENV)/$(if $(filter cpu,$(DEVICE)),.dev,.cuda)
+	$(BIN)/python benchmarks/gpu_report.py --device $(DEVICE)
 
 coverage: $(VENV)/.product
 	$(BIN)/python benchmarks/interval_coverage.py
@@ -84,3 +96,11 @@ $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
 $(VENV)/.peers: $(VENV)/.dev
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,peers]'
 	@touch $@
+
+$(VENV)/.cuda: $(VENV)/.dev
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,cuda]'
+	@touch $@
+
+$(VENV)/cuda-plugin: constraints.txt | $(BIN)/python
+	rm -rf $@
+	$(BIN)/pip install --quiet --constraint constraints.txt --no-deps --target $@ $(CUDA_PLUGIN)

@@ -1,4 +1,7 @@
-"""Where a step of Pong goes on one core: XLA's own trace, summed by kind of operation. It takes an algorithm's id."""
+"""Where a step goes on one core: XLA's own trace, summed by kind of operation.
+
+It takes an algorithm's id, and then `minatar` for five seeds of MinAtar's Breakout in place of one of Pong.
+"""
 
 import gzip
 import json
@@ -9,8 +12,9 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from minatar_speed import breakout
 from tabulate import tabulate
-from training_speed import cohort_of
+from training_speed import CORES, cohort_of, pin
 
 from rl_regimes.harness.timing import in_worker, learning_trainer
 
@@ -21,10 +25,10 @@ ENCLOSING = re.compile(r"(while|call|conditional)\b")
 def profile(cohort):
     import jax
 
-    trainer = learning_trainer(cohort)
+    pin(CORES[0])
     options = jax.profiler.ProfileOptions()
     options.python_tracer_level = 0
-    with tempfile.TemporaryDirectory() as folder:
+    with learning_trainer(cohort) as trainer, tempfile.TemporaryDirectory() as folder:
         with jax.profiler.trace(folder, create_perfetto_trace=True, profiler_options=options):
             start = time.perf_counter()
             for _ in range(STEPS):
@@ -42,11 +46,16 @@ def profile(cohort):
 def kind(module, operation):
     if module != "jit_update":
         return "acting"
-    return "products and convolutions" if re.match("dot|conv|ynn", operation) else "the rest of the update"
+    return (
+        "products and convolutions"
+        if re.match(r"dot|conv_general|convolution", operation)
+        else "the rest of the update"
+    )
 
 
 if __name__ == "__main__":
-    whole, spent = in_worker(cohort_of(sys.argv[1] if sys.argv[1:] else "dqn"), profile)
+    planned = breakout if sys.argv[2:] == ["minatar"] else cohort_of
+    whole, spent = in_worker(planned(sys.argv[1] if sys.argv[1:] else "dqn"), profile)
     kinds = Counter()
     for (module, operation), milliseconds in spent.items():
         kinds[kind(module, operation)] += milliseconds

@@ -16,6 +16,7 @@ import loky
 from tabulate import tabulate
 
 from rl_regimes.api import registry
+from rl_regimes.baselines.arithmetic import this_cpu_has_bfloat16
 from rl_regimes.harness.plan import make_plan
 from rl_regimes.harness.timing import learning_trainer
 from rl_regimes.harness.workers import WORKER_ENVIRONMENT
@@ -26,14 +27,15 @@ ROUNDS = 15
 CORES = sorted(os.sched_getaffinity(0))
 
 
-def cohort_of(algorithm, regime="atari-100k", task="pong", runs=1):
-    study = Study(protocol="1.0", algorithms=(algorithm,), regimes=(regime,), tasks=(task,), seeds=runs)
-    (cohort,) = make_plan(study, registry()).cohorts
+def cohort_of(algorithm, regime="atari-100k", task="pong", runs=1, **settings):
+    grid = {"algorithms": (algorithm,), "regimes": (regime,), "tasks": (task,), "seeds": runs}
+    (cohort,) = make_plan(Study(protocol="1.0", **grid, settings=settings), registry()).cohorts
     return cohort
 
 
 def ours(cohort, *, full=False):
-    trainer = learning_trainer(cohort)
+    with learning_trainer(cohort) as trainer:  # On one core it has nothing to close.
+        pass
     if full:
         fill(trainer.agent)
 
@@ -65,20 +67,64 @@ def fill(agent):
     assert end - first > 999_000
 
 
-def stable_baselines3(cohort):
-    """One run. It has no way to train several together, so its rate on a core is that of one."""
+def peers_atari(cohort):
     import ale_py  # noqa: F401  (registers the games)
-    from sb3_contrib import QRDQN
-    from stable_baselines3 import DQN
     from stable_baselines3.common.env_util import make_atari_env
     from stable_baselines3.common.vec_env import VecFrameStack
 
-    settings, pixels = cohort.training.settings, cohort.training.task.stacked
-    network = {} if pixels else {"net_arch": list(settings.hidden_units)}
+    return "CnnPolicy", VecFrameStack(make_atari_env("PongNoFrameskip-v4", seed=0), 4), {}
+
+
+def peers_control(cohort):
+    return "MlpPolicy", cohort.runs[0].task, {"net_arch": list(cohort.training.settings.hidden_units)}
+
+
+def peers_minatar(cohort):
+    """The same game under Gymnasium's interface, and the same network."""
+    import gymnasium
+    import torch
+    from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+
+    task, settings = cohort.training.task, cohort.training.settings
+    game = cohort.family.make(cohort.runs[0].task, cohort.regime.conditions)
+    ((filters, kernel, stride),), (channels, side, _) = settings.convolutions, task.observation_shape
+
+    class Game(gymnasium.Env):
+        observation_space = gymnasium.spaces.Box(0, 1, task.observation_shape, bool)
+        action_space = gymnasium.spaces.Discrete(task.actions)
+
+        def reset(self, seed=None, options=None):
+            return game.reset(seed), {}
+
+        def step(self, action):
+            game.send(action)
+            return *game.receive()[:4], {}
+
+    class Torso(BaseFeaturesExtractor):
+        def __init__(self, space):
+            super().__init__(space, filters * ((side - kernel) // stride + 1) ** 2)
+            self.convolution = torch.nn.Conv2d(channels, filters, kernel, stride)
+
+        def forward(self, observations):
+            return self.convolution(observations).relu().flatten(1)
+
+    return "MlpPolicy", Game(), {"features_extractor_class": Torso, "net_arch": list(settings.hidden_units)}
+
+
+PEERS_TASK = {"atari": peers_atari, "control": peers_control, "minatar": peers_minatar}
+
+
+def stable_baselines3(cohort):
+    """One run. It has no way to train several together, so its rate on a core is that of one."""
+    from sb3_contrib import QRDQN
+    from stable_baselines3 import DQN
+
+    settings = cohort.training.settings
+    policy, environment, network = PEERS_TASK[cohort.family.name](cohort)
     quantiles = {"n_quantiles": settings.quantiles} if cohort.algorithm.name == "qr-dqn" else {}
     model = (QRDQN if quantiles else DQN)(
-        "CnnPolicy" if pixels else "MlpPolicy",
-        VecFrameStack(make_atari_env("PongNoFrameskip-v4", seed=0), 4) if pixels else cohort.runs[0].task,
+        policy,
+        environment,
         policy_kwargs=network | quantiles,
         buffer_size=cohort.training.steps,
         batch_size=settings.batch_size,
@@ -102,9 +148,13 @@ def stable_baselines3(cohort):
     return advance
 
 
-def prepare(build, cohort, core):
+def pin(core):
     for thread in os.listdir("/proc/self/task"):  # noqa: PTH208
         os.sched_setaffinity(int(thread), {core})
+
+
+def prepare(build, cohort, core):
+    pin(core)
     # Functions sent to a worker do not share their globals, so the trainer is kept on a module.
     loky.advance = build(cohort)
 
@@ -135,6 +185,7 @@ def duel(cohort, first, second, steps):
 
 CASES = {
     "dqn": lambda: duel(cohort_of("dqn"), [ours], [stable_baselines3], 60),
+    "dqn-bfloat16": lambda: duel(cohort_of("dqn", matmul_precision="bfloat16"), [ours], [stable_baselines3], 60),
     "qr-dqn": lambda: duel(cohort_of("qr-dqn"), [ours], [stable_baselines3], 40),
     "cartpole": lambda: duel(cohort_of("dqn", "control-high", "CartPole-v1", 15), [ours], [stable_baselines3], 600),
     "two-cores": lambda: duel(cohort_of("dqn"), [ours, ours], [ours], 60),
@@ -143,6 +194,9 @@ CASES = {
 
 if __name__ == "__main__":
     os.environ["JAX_PLATFORMS"] = "cpu"
+    if not this_cpu_has_bfloat16():
+        print("This CPU has no instructions for bfloat16, so that case is left out.")
+        del CASES["dqn-bfloat16"]
     rows = [[name, *CASES[name]()] for name in sys.argv[1:] or CASES]
     print(tabulate(rows, ["case", "steps/s", "against, steps/s", "median ratio", "range"], floatfmt=".2f"))
     print(this_cpu().name)

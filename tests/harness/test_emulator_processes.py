@@ -8,10 +8,11 @@ import digests
 import psutil
 import pytest
 import toys
-from studies import results
+from studies import checkpoints, results
 
-from rl_regimes.harness import job
+from rl_regimes.harness import emulator_processes, job
 from rl_regimes.harness.emulator_processes import emulated_on
+from rl_regimes.harness.faults import EmulatorsLostError
 from rl_regimes.harness.plan import make_plan
 from rl_regimes.readers.study import read_study
 
@@ -32,7 +33,7 @@ def toy_cohort(registry):
             return super().receive()._replace(reward=os.getpid() + 0 / (2 - self.action))
 
     cohort = planned(registry, toys, algorithms=["steady"], regimes=["toy-low"], tasks=["long"], seeds=4)
-    return replace(cohort, family=replace(cohort.family, make=Telling, thread_safe=True))
+    return replace(cohort, family=replace(cohort.family, make=Telling, thread_safe=True, slow_to_make=True))
 
 
 def made(cohort, number):
@@ -65,7 +66,21 @@ def test_each_core_gets_a_process_that_ends_with_the_cohort(registry):
     assert not any(map(psutil.pid_exists, processes))
 
 
-def test_a_fault_costs_one_environment_and_a_death_those_of_its_process(registry):
+def test_the_processes_outlast_a_signal_to_stop_and_leave_no_file(registry, tmp_path, monkeypatch):
+    def signalled(*arguments, start=emulator_processes._Process):
+        before, process = set(psutil.Process().children()), start(*arguments)
+        for child in set(psutil.Process().children()) - before:
+            child.terminate()  # Long before it has imported anything.
+        return process
+
+    monkeypatch.setattr(emulator_processes, "_Process", signalled)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    with emulated_on(2, toy_cohort(registry)) as cohort:
+        made(cohort, 2)
+        assert not list(tmp_path.glob("rl-regimes-*"))
+
+
+def test_a_fault_costs_one_environment_and_a_death_stops_the_cohort(registry):
     with emulated_on(2, toy_cohort(registry)) as cohort:
         faulty, bystander, neighbour = made(cohort, 3)
         for each, action in ((faulty, 2), (bystander, 0), (neighbour, 0)):
@@ -73,9 +88,26 @@ def test_a_fault_costs_one_environment_and_a_death_those_of_its_process(registry
         with pytest.raises(RuntimeError, match="ZeroDivisionError"):
             faulty.receive()
         assert bystander.receive().observation.tolist() == neighbour.receive().observation.tolist() == [1999]
-        for _ in ("as it dies", "and afterwards"):
-            neighbour.send(3)
-            bystander.send(0)
-            with pytest.raises(RuntimeError, match="process died"):
-                neighbour.receive()
-            assert not bystander.receive().terminated
+        neighbour.send(3)
+        with pytest.raises(EmulatorsLostError):
+            neighbour.receive()
+        with pytest.raises(EmulatorsLostError):
+            faulty.reset(0)
+
+
+def test_the_death_of_a_process_keeps_the_checkpoints(registry, tmp_path):
+    registry.register(toys, "toys")
+    cohort = planned(registry, digests, algorithms=["digest"], regimes=["toy-low"], tasks=["long"], seeds=2)
+    cohort = replace(cohort, family=replace(cohort.family, thread_safe=True, slow_to_make=True))
+    before, pulses = set(psutil.Process().children()), itertools.count(1)
+
+    def kill_one_at_step_5():
+        if next(pulses) == 5:
+            max(set(psutil.Process().children()) - before, key=lambda each: each.pid).kill()
+        return False
+
+    ending = job.do(
+        job.Job(cohort, tmp_path, frozenset(), 1e-9, False, cores=2), lambda steps: None, kill_one_at_step_5
+    )
+    assert [emulator_processes.DIED in cause for cause in ending.failures.values()] == [True] * 2
+    assert len(checkpoints(tmp_path)) == 2

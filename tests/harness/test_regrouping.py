@@ -10,6 +10,7 @@ from studies import results
 import rl_regimes
 from rl_regimes.harness import job
 from rl_regimes.harness.plan import make_plan
+from rl_regimes.harness.study import open_folder
 from rl_regimes.harness.survey import survey
 from rl_regimes.harness.twins import paired
 from rl_regimes.plugins import Algorithm
@@ -135,3 +136,15 @@ def test_xlas_own_error_is_known_as_a_lack_of_memory():
     with pytest.raises(jax.errors.JaxRuntimeError) as caught:
         jax.numpy.zeros(2**50, "uint8").block_until_ready()
     assert job.is_out_of_memory(caught.value)
+
+
+def test_a_folder_from_before_padding_keeps_its_cohorts_under_the_same_cohort_size(registry, tmp_path):
+    study = {"algorithms": ["digest"], "regimes": ["atari-100k"], "tasks": ["pong", "breakout"], "seeds": 2}
+    study["cohort_size"] = 4
+    rl_regimes.register(DIGEST)
+    open_folder(make_plan(read_study(None, STUDY | study), registry), tmp_path / "earlier", registry)
+    rl_regimes.register(replace(DIGEST, pads_actions=True))
+    found = [
+        [each.actions_by_run for each in pending(registry, tmp_path / name, **study)] for name in ("earlier", "new")
+    ]
+    assert found == [[(4, 4), (6, 6)], [(4, 4, 6, 6)]]

@@ -145,6 +145,21 @@ def test_damaged_experience_spoils_the_checkpoints_that_need_it(
     assert results(tmp_path) == unbroken
 
 
+def test_a_checkpoint_that_is_spoilt_during_training_does_not_spoil_later_ones(
+    attempt, unbroken, remembering, tmp_path, monkeypatch
+):
+    def spoiling(self, trainer, save=job.Checkpoints.save):
+        save(self, trainer)
+        if trainer.steps == 8:
+            os.truncate(self.files()[0], 10)
+
+    monkeypatch.setattr(job.Checkpoints, "save", spoiling)
+    attempt(tmp_path, 11, every_seconds=1e-9)
+    attempt(tmp_path)
+    assert remembering == ["0-9", "9-10", "10-11"]
+    assert results(tmp_path) == unbroken
+
+
 def test_a_sound_checkpoint_that_cannot_be_resumed_is_kept(attempt, tmp_path, monkeypatch):
     attempt(tmp_path, 50)
     monkeypatch.setattr(digests.Digest, "restore", lambda self, file: 1 / 0)

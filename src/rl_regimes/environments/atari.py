@@ -207,6 +207,7 @@ ATARI = Family(
     emulator=_emulator,
     make_filmed=FilmedAtariGame,
     thread_safe=True,
+    slow_to_make=True,
     screens=Screens(
         ObservationFormat(SCREEN_PIXELS, colour=False, stack=STACKED_FRAMES, channels="first"), FormattedAtariGame
     ),

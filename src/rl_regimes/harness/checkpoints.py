@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from rl_regimes.harness.cohort import Cohort, cohort_name, runs_of
+from rl_regimes.harness.faults import EmulatorsLostError
 from rl_regimes.harness.folder import drafted, run_path
 from rl_regimes.harness.halving import is_out_of_memory
 from rl_regimes.harness.training import Trainer
@@ -48,6 +49,8 @@ class Checkpoints:
         for old in (*self.files()[KEPT - 1 :], *self.folder.glob(".*.tmp")):
             old.unlink()
         self._clear_unlisted_experience()
+        if not all(self._experience_path(each).exists() for each in self._stretches):
+            self._stretches = ()  # The last checkpoint was spoilt or deleted, so this one must stand alone.
         with _new_archive(path) as archive:
             with _new_member(archive, AGENT) as file:
                 stretches = self._write_agent(agent, trainer.steps, file)
@@ -79,8 +82,8 @@ class Checkpoints:
                 trainer = Trainer(cohort).restore(progress)
                 self._read_agent(trainer.agent, path, progress.experience)
             except Exception as error:
-                if is_out_of_memory(error) and len(cohort.runs) > 1:
-                    raise
+                if isinstance(error, EmulatorsLostError) or (is_out_of_memory(error) and len(cohort.runs) > 1):
+                    raise  # The checkpoint is not to blame.
                 # It is whole, so the code or the machine has changed, and hours of work may be in it.
                 fix = f"go back to the code that wrote it, or delete {self.folder} to start these runs again."
                 raise InputError(Problem(str(path), f"it cannot be resumed: {explained(error)}.", fix)) from None

@@ -7,9 +7,10 @@ and observations come back through a shared file.
 import itertools
 import os
 import signal
+import sys
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from multiprocessing.connection import Connection
@@ -22,11 +23,15 @@ from numpy.typing import NDArray
 
 from rl_regimes.harness.cohort import Cohort
 from rl_regimes.harness.evaluation import MAX_LANES
+from rl_regimes.harness.faults import EmulatorsLostError
 from rl_regimes.plugins import Conditions, Environment, Family, Outcome
 from rl_regimes.plugins.tracebacks import explained
 
 ENVIRONMENTS_PER_RUN = MAX_LANES + 2
 """One to train in, one for each lane of an evaluation, and one that is reset ahead."""
+DIED = "a process of its emulators died, perhaps for lack of memory"
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+"""A scheduler may send these to every process, and the worker still needs its emulators to save its work."""
 
 _Reply = tuple[Any, ...] | str
 """An outcome without its observation, or why there is none."""
@@ -36,16 +41,34 @@ _Reply = tuple[Any, ...] | str
 def emulated_on(cores: int, cohort: Cohort) -> Iterator[Cohort]:
     """The cohort with its environments in other processes, where that gains anything. Scores do not depend on it."""
     processes = min(cores, len(cohort.runs))
-    if processes < 2 or not cohort.family.thread_safe:
+    if processes < 2 or not (cohort.family.thread_safe and cohort.family.slow_to_make):
         yield cohort
         return
     task = cohort.training.task
     shape = (ENVIRONMENTS_PER_RUN * len(cohort.runs), *task.observation_shape)
     with ExitStack() as stack:
-        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="rl-regimes-", ignore_cleanup_errors=True))
-        screens = np.memmap(Path(folder) / "observations", task.observation_dtype, "w+", shape=shape)
-        pool = _Pool([_Process(cohort.family, screens, stack) for _ in range(processes)], np.asarray(screens))
+        # The file is removed as soon as every process has mapped it, so that a kill leaves nothing behind.
+        with tempfile.TemporaryDirectory(prefix="rl-regimes-", ignore_cleanup_errors=True) as folder:
+            screens = np.memmap(Path(folder) / "observations", task.observation_dtype, "w+", shape=shape)
+            with _deaf_to_stop_signals():
+                crew = [_Process(cohort.family, screens, stack) for _ in range(processes)]
+            for process in crew:
+                process.call(os.getpid)
+        pool = _Pool(crew, np.asarray(screens))
         yield replace(cohort, family=replace(cohort.family, make=pool.make))
+
+
+@contextmanager
+def _deaf_to_stop_signals() -> Iterator[None]:
+    """A process that is started meanwhile stays deaf from its first moment. This one hears them afterwards."""
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 class _Process:
@@ -54,31 +77,34 @@ class _Process:
     def __init__(self, family: Family, screens: np.memmap[Any, Any], stack: ExitStack) -> None:
         self._pipe, far_end = loky.backend.get_context().Pipe()
         arguments = family, far_end, screens.filename, screens.dtype, screens.shape
-        self.executor = loky.ProcessPoolExecutor(1, initializer=_serve, initargs=arguments)
-        self.executor.submit(os.getpid)  # This starts it.
+        self._executor = loky.ProcessPoolExecutor(1, initializer=_serve, initargs=arguments)
+        self._executor.submit(os.getpid)  # This starts it.
         far_end.close()  # Or its death would go unnoticed.
         stack.callback(self._pipe.close)
-        stack.callback(self.executor.shutdown, kill_workers=True)
+        stack.callback(self._executor.shutdown, kill_workers=True)
         self.unsent: dict[int, int] = {}
         self._replies: dict[int, _Reply] = {}
+
+    def call(self, function: Callable[..., object], *arguments: Any) -> None:
+        try:
+            self._executor.submit(function, *arguments).result()
+        except loky.BrokenProcessPool:
+            raise EmulatorsLostError(DIED) from None
 
     def flush(self) -> None:
         actions, self.unsent = self.unsent, {}
         try:
             self._pipe.send(actions)
         except OSError:
-            self._replies |= dict.fromkeys(actions, DIED)
+            raise EmulatorsLostError(DIED) from None
 
     def reply(self, slot: int) -> _Reply:
         try:
             while slot not in self._replies:
                 self._replies |= self._pipe.recv()
         except (EOFError, OSError):
-            return DIED
+            raise EmulatorsLostError(DIED) from None
         return self._replies.pop(slot)
-
-
-DIED = "its emulator's process died"
 
 
 class _Pool:
@@ -88,7 +114,7 @@ class _Pool:
     def make(self, task: str, conditions: Conditions) -> Environment:
         slot = next(self._slots)
         process = self._processes[slot % len(self._processes)]
-        process.executor.submit(_make, slot, task, conditions).result()
+        process.call(_make, slot, task, conditions)
         return _StandIn(self, process, slot, self._screens[slot])
 
     def flush(self) -> None:
@@ -104,7 +130,7 @@ class _StandIn:
         self._pool, self._process, self._slot, self._screen = pool, process, slot, screen
 
     def reset(self, seed: int | None) -> NDArray[Any]:
-        self._process.executor.submit(_reset, self._slot, seed).result()
+        self._process.call(_reset, self._slot, seed)
         return self._screen
 
     def send(self, action: int) -> None:
@@ -127,7 +153,7 @@ _environments: dict[int, Environment] = {}
 def _serve(family: Family, pipe: Connection, path: str, dtype: Any, shape: tuple[int, ...]) -> None:
     global _family, _screens
     _family, _screens = family, np.asarray(np.memmap(path, dtype, "r+", shape=shape))
-    for number in (signal.SIGINT, signal.SIGTERM):  # The worker may go on for a while, to save its work.
+    for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_answer_steps, args=(pipe,), daemon=True).start()
 

@@ -15,6 +15,10 @@ class AllFailedError(Exception):
     """No run of the cohort is left to train."""
 
 
+class EmulatorsLostError(Exception):
+    """A process that held some of the cohort's emulators died. That is no fault of a run, and stops them all."""
+
+
 def fault_of(error: BaseException) -> Fault:
     return Fault(cause=explained(error), traceback="".join(traceback.format_exception(error)))
 
@@ -27,6 +31,8 @@ class Faults(dict[int, Fault]):
         self._actions_by_run, self._runs = actions_by_run, len(actions_by_run)
 
     def add(self, row: int, cause: str | Exception) -> None:
+        if isinstance(cause, EmulatorsLostError):
+            raise cause
         self.setdefault(row, Fault(cause=cause, traceback=f"{cause}\n") if isinstance(cause, str) else fault_of(cause))
         if len(self) == self._runs:
             raise AllFailedError

@@ -34,8 +34,8 @@ def write_roster(folder: Path, earlier: Sequence[CohortRecord], cohorts: Sequenc
 
 def as_recorded(plan: Plan, roster: Sequence[CohortRecord]) -> Plan:
     """The recorded cohorts that lie within the plan, and new ones of the remaining runs."""
-    if plan.outline.study.cohort_size:
-        return plan
+    if size := plan.outline.study.cohort_size:
+        return _unpadded_if_recorded(plan, roster, size)
     home = {run: cohort for cohort in plan.cohorts for run in cohort.runs}
     place = {run: index for index, run in enumerate(home)}
     cohorts = []
@@ -47,6 +47,19 @@ def as_recorded(plan: Plan, roster: Sequence[CohortRecord]) -> Plan:
     for runs_left in grouped(home, lambda run: (*run[:2], home[run].training.task)).values():
         cohorts += in_cohorts(home[runs_left[0]], runs_left)
     return replace(plan, cohorts=tuple(sorted(cohorts, key=lambda cohort: place[cohort.runs[0]])))
+
+
+def _unpadded_if_recorded(plan: Plan, roster: Sequence[CohortRecord], size: int) -> Plan:
+    """A folder that was planned before an algorithm padded action sets keeps the cohorts that this size gave then."""
+    if not roster:
+        return plan
+    recorded, cohorts = set(map(runs_of, roster)), list[Cohort]()
+    for padded in grouped(plan.cohorts, lambda each: (*each.runs[0][:2], each.training.task)).values():
+        actions = {run: own for each in padded for run, own in zip(each.runs, each.actions_by_run, strict=True)}
+        by_actions = grouped(actions, actions.__getitem__).values()
+        unpadded = [cohort for runs in by_actions for cohort in in_cohorts(padded[0], runs, size)]
+        cohorts += unpadded if all(each.runs in recorded for each in unpadded) else padded
+    return replace(plan, cohorts=tuple(cohorts))
 
 
 def refuse_changes_under_way(folder: Path, plan: Plan, roster: Sequence[CohortRecord], problems: Problems) -> None:

@@ -128,6 +128,8 @@ class Family:
     """Whether different copies may be made, reset and played on different threads at once."""
     screens: Screens | None = None
     """Without it, an agent can ask for nothing but a stack of the usual observations."""
+    slow_to_make: bool = False
+    """If it is also `thread_safe`, a cohort's copies are spread over one process for each core that is free."""
 
     @property
     def tables(self) -> Mapping[str, ReferenceTable]:

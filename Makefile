@@ -67,6 +67,7 @@ generated: $(VENV)/.dev
 bench: $(VENV)/.peers
 	$(BIN)/python benchmarks/training_speed.py
 	$(BIN)/python benchmarks/minatar_speed.py
+	$(BIN)/python benchmarks/emulation_speed.py
 	$(BIN)/python benchmarks/check_speed.py
 	$(BIN)/python benchmarks/bootstrap_speed.py
 	$(BIN)/python benchmarks/site_speed.py

@@ -60,8 +60,8 @@ def compiler_options(settings: Settings) -> dict[str, Any]:
     options: dict[str, Any] = {}
     if jax.default_backend() == "gpu":
         options = DETERMINISTIC
-    elif on_a_cpu() and matmul_precision(settings) == "float32" and _can_choose_eigen():
-        options = EIGEN_PRODUCTS  # Only YNNPACK multiplies in bfloat16.
+    elif on_a_cpu() and settings.convolutions and matmul_precision(settings) == "float32" and _can_choose_eigen():
+        options = EIGEN_PRODUCTS  # YNNPACK is quicker for the small networks of vectors, and alone has bfloat16.
     return {name: value for name, value in options.items() if name not in os.environ.get("XLA_FLAGS", "")}
 
 

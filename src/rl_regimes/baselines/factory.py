@@ -33,6 +33,10 @@ JAX_MEMORY_FRACTION = 0.75
 """Of a GPU's memory, what JAX allows itself unless a variable says otherwise."""
 CACHE_BYTES = 10**9
 
+# Workers set this variable. JAX has the option, but reads it from no variable, and only before its first computation.
+if os.environ.get("JAX_CPU_ENABLE_ASYNC_DISPATCH") == "0":
+    jax.config.update("jax_cpu_enable_async_dispatch", False)
+
 
 @dataclass(frozen=True)
 class MethodFactory:

@@ -30,8 +30,9 @@ WORKER_ENVIRONMENT = {
     # loky would replace a worker that has grown, unseen, and a request to stop would then go to the old one.
     "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",
     # Otherwise glibc hands an update's scratch memory back to the kernel, and faults it in again, every step.
+    # The cache of small blocks spares each call a search of the heap that compiling has left in pieces.
     "GLIBC_TUNABLES": "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=1000000000"
-    ":glibc.malloc.arena_max=1:glibc.malloc.hugetlb=1",
+    ":glibc.malloc.arena_max=1:glibc.malloc.hugetlb=1:glibc.malloc.tcache_count=2000",
 }
 POLL_SECONDS = 0.05
 RETIRE_AFTER_SECONDS = 120

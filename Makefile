@@ -27,7 +27,7 @@ test-long: $(VENV)/.dev
 	$(BIN)/pytest -n 2 --dist worksteal tests/long
 
 test-plugins: $(VENV)/.dev
-	$(call test_plugins,drq rainbow minatar lab)
+	$(call test_plugins,drq rainbow lab)
 
 test-peers: $(VENV)/.peers
 	$(BIN)/mypy src $(wildcard plugins/*/src)

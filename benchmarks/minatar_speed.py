@@ -14,26 +14,20 @@ import tempfile
 import time
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 
 import loky
 import numpy as np
 from tabulate import tabulate
 from training_speed import CORES, cohort_of, duel, ours, prepare, stable_baselines3, steps_per_second
 
-import rl_regimes
 from rl_regimes.harness.workers import WORKER_ENVIRONMENT
 from rl_regimes.plugins import this_cpu
 from rl_regimes.schemas.submission import CORE_ALGORITHMS
 
-PLUGIN, PLUGINS_FOLDER = "rl_regimes_minatar", Path(__file__).parents[1] / "plugins" / "minatar" / "src"
 REGIME, TASK, SEEDS = "minatar-100k", "breakout", 5
-SETTINGS = {"update_every_steps": 4, "n_step": 1}
+SETTINGS = {"update_every_steps": 4}
 TURN_SECONDS, PEERS_TURN_STEPS = 3, 400
 MATRIX_SIDE = 1_000
-
-sys.path.append(str(PLUGINS_FOLDER))
-rl_regimes.register(PLUGIN)
 
 
 def breakout(algorithm):
@@ -42,13 +36,13 @@ def breakout(algorithm):
 
 def command():
     cohort, seconds, peers_seconds = breakout("dqn"), 0, []
-    words = ["run", "--plugin", PLUGIN, "--algorithm", "dqn", "--regime", REGIME, "--task", TASK, "--seeds", str(SEEDS)]
+    words = ["run", "--algorithm", "dqn", "--regime", REGIME, "--task", TASK, "--seeds", str(SEEDS)]
     words += [word for name, value in SETTINGS.items() for word in ("--set", f"{name}={value}")]
     with loky.ProcessPoolExecutor(1, env=WORKER_ENVIRONMENT) as peer, tempfile.TemporaryDirectory() as folder:
         peer.submit(prepare, stable_baselines3, cohort, CORES[0]).result()
         process = subprocess.Popen(
             ["taskset", "-c", str(CORES[0]), sys.executable, "-m", "rl_regimes", *words, "--out", f"{folder}/out"],
-            env=os.environ | {"PYTHONPATH": str(PLUGINS_FOLDER), "JAX_COMPILATION_CACHE_DIR": f"{folder}/empty"},
+            env=os.environ | {"JAX_COMPILATION_CACHE_DIR": f"{folder}/empty"},
             stdout=subprocess.DEVNULL,
             process_group=0,
         )

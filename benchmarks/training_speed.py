@@ -133,7 +133,7 @@ def stable_baselines3(cohort):
         train_freq=settings.update_every_steps,
         target_update_interval=settings.target_sync_updates * settings.update_every_steps,
         learning_rate=settings.learning_rate,
-        max_grad_norm=settings.max_gradient_norm,
+        max_grad_norm=settings.max_gradient_norm or float("inf"),  # It has no way to skip the norm.
         exploration_initial_eps=settings.final_epsilon,
         exploration_final_eps=settings.final_epsilon,
         device="cpu",

@@ -33,7 +33,7 @@ from rl_regimes.schemas.analyses import (
 from rl_regimes.schemas.errors import InputError, Problem, Problems, unknown_name
 from rl_regimes.schemas.submission import Benchmark
 from rl_regimes.schemas.wording import count, listing, spelling_key
-from rl_regimes.sources import Selection, Source, listed, registry, selection
+from rl_regimes.sources import PathLike, Selection, Source, listed, registry, selection
 
 __all__ = ["Options", "capacity", "curves", "efficiency", "gain", "profile", "ranks", "suite"]
 
@@ -47,6 +47,7 @@ class Options(TypedDict, total=False):
     tasks: str | Sequence[str] | None
     metric: str
     table: str | None
+    references: PathLike | Sequence[PathLike]
     seed: int
     resamples: int
 

@@ -15,7 +15,7 @@ from rl_regimes.protocol.replay import replayed
 from rl_regimes.publishing import gather_site
 from rl_regimes.readers.frames import array_contents, frame_contents, is_frame
 from rl_regimes.readers.policy import read_policy
-from rl_regimes.readers.references import with_references
+from rl_regimes.readers.references import References, with_references
 from rl_regimes.readers.selection import regimes_meant
 from rl_regimes.readers.study import is_study, read_study
 from rl_regimes.reports.site.folder import write_site
@@ -28,13 +28,15 @@ from rl_regimes.sources import (
     PathLike,
     Source,
     at_least,
-    folders,
     in_memory,
     loaded,
     path_of,
     registry,
+    registry_for,
+    resolve_references,
     selection,
     use_plugin,
+    warn_of_idle_references,
 )
 
 if TYPE_CHECKING:
@@ -58,21 +60,25 @@ def load(
 ) -> Submission:
     """Read a submission's folder, a score table, a bundled reference, a DataFrame or a dict of arrays.
 
-    `regime` is that of the rows that name none. `references` are folders in which to look for pinned submissions.
+    `regime` is that of the rows that name none. `references` are packs to borrow baselines from, by name, or
+    folders in which to look for pinned submissions.
     The rest describe data in memory: a matrix's `tasks`, the table that `normalised` it or False if it is raw, whether
     that was in `percent`, and what the `rows` of a square one are.
     """
+    given = resolve_references(references)
     if isinstance(path, Mapping):
         arrays = array_contents(path, registry(), tasks=tasks, normalised=normalised, percent=percent, rows=rows)
-        return in_memory(arrays, regime, proposes)
+        return with_references(in_memory(arrays, regime, proposes), registry(), given)
     if len(tasks) or rows:
         raise InputError(Problem("tasks and rows", "they describe a dict of matrices, and this is none.", "drop them."))
     if is_frame(path):
-        return in_memory(frame_contents(path, registry(), normalised=normalised, percent=percent), regime, proposes)
+        frame = frame_contents(path, registry(), normalised=normalised, percent=percent)
+        return with_references(in_memory(frame, regime, proposes), registry(), given)
     if normalised is not None or percent is not None:
         fix = "bring a file in with `regimes import`, which has --normalised and --raw."
         raise InputError(Problem("normalised and percent", "they describe data in memory.", fix))
-    submission = loaded(path, regime=regime, proposes=proposes, places=folders(references))
+    submission = loaded(path, regime=regime, proposes=proposes, references=given)
+    warn_of_idle_references(given, [submission])
     if failures := submission.failures:
         names = listing((f"{each} in {each.regime}" for each in failures), most=3)
         warning = f"{submission.path}: {count(len(failures), 'run')} failed, with NaN for a score: {names}."
@@ -107,10 +113,12 @@ def check(
     with problems.gathered():
         demands = None if policy is None else read_policy(Path(policy), registry())
     with problems.gathered():
+        given = resolve_references(references)
         if (path := path_of(source)) and is_study(path):
-            submission = _planned(path, proposes, folders(references))
+            submission = _planned(path, proposes, given)
         else:
-            submission = loaded(source, regime=regime, proposes=proposes, places=folders(references))
+            submission = loaded(source, regime=regime, proposes=proposes, references=given)
+        warn_of_idle_references(given, [submission])
         regimes_meant([submission], regime, registry())
     problems.raise_any()
     if submission.kind != "plan" and (replay or replay_sample or (demands and demands.needs_replay)):
@@ -127,6 +135,7 @@ def leaderboard(
     tasks: str | Sequence[str] | None = None,
     metric: str = "median",
     table: str | None = None,
+    references: PathLike | Sequence[PathLike] = (),
     seed: int = 0,
     resamples: int = DEFAULT_RESAMPLES,
 ) -> Leaderboard:
@@ -138,6 +147,7 @@ def leaderboard(
         tasks=tasks,
         metric=metric,
         table=table,
+        references=references,
         seed=seed,
         resamples=resamples,
         allow_quoted=True,
@@ -163,9 +173,10 @@ def site(*sources: Source, out: PathLike, title: str = SITE_TITLE, replay: bool 
     return front_page
 
 
-def _planned(path: Path, proposes: str | None, places: Sequence[Path]) -> Submission:
-    problems = Problems()
-    outline = make_outline(read_study(path, {"proposes": proposes}), registry(), problems)
+def _planned(path: Path, proposes: str | None, references: References) -> Submission:
+    problems, study = Problems(), read_study(path, {"proposes": proposes})
+    outline = make_outline(study, known := registry_for(study, None, registry()), problems)
     problems.raise_any()
-    planned = preview(outline, updated_manifest(None, outline, registry()), path, registry())
-    return with_references(planned, registry(), places)
+    return with_references(
+        preview(outline, updated_manifest(None, outline, known), path, known), registry(), references
+    )

@@ -53,7 +53,7 @@ from rl_regimes.schemas.manifest import MANIFEST_NAME
 from rl_regimes.schemas.run import LENT_LOOP, Provider, Run
 from rl_regimes.schemas.study import Study
 from rl_regimes.schemas.work import Fault
-from rl_regimes.sources import PathLike, registry
+from rl_regimes.sources import PathLike, registry, registry_for
 
 PASSED_IN = "passed to lend"
 DIED = Fault(
@@ -94,6 +94,7 @@ def lend(
     arguments = {"algorithms": [request.algorithm], "regimes": [regime], "tasks": None if study else [task], "seeds": 1}
     trial = {"steps": steps, "eval_episodes": eval_episodes, "conditions": dict(conditions) if conditions else None}
     asked, typed = read_study(Path(study) if study else None, arguments | trial), _typed(settings)
+    known = registry_for(asked, Path(out), known)
     plan = make_plan(_for_one_algorithm(asked, typed), known)
     planned = _cohort_on(task, plan)
     source = _source_of(inspect.stack(context=0)[1].filename)

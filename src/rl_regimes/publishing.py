@@ -21,20 +21,30 @@ from rl_regimes.protocol.lineage import changed_settings
 from rl_regimes.protocol.remedies import LEAST_SEEDS, reproducing_command
 from rl_regimes.protocol.replay import replayed
 from rl_regimes.protocol.standings import integrity_fault
+from rl_regimes.readers.references import References
 from rl_regimes.schemas.errors import InputError, Problem
 from rl_regimes.schemas.run import Run
 from rl_regimes.schemas.site import EntryPage, MeanCurve, RegimeResults, Site, Source, TaskResults
 from rl_regimes.schemas.submission import Benchmark, Result, Submission, grouped
 from rl_regimes.schemas.wording import count, listing, printable
+from rl_regimes.sources import (
+    PathLike,
+    is_quoted,
+    loaded,
+    named_apart,
+    path_of,
+    registry,
+    resolve_references,
+    selection,
+)
 from rl_regimes.sources import Source as Given
-from rl_regimes.sources import is_quoted, loaded, named_apart, path_of, registry, selection
 
 CURVE_POINTS = 50
 
 
 def gather_site(given: Sequence[Given], *, title: str, replay: bool, **options: Any) -> Site:
     """`options` are a leaderboard's. A source that cannot be read is listed, and stops nothing unless all are so."""
-    submissions, quoted, unreadable = _read(given, options.get("regime"))
+    submissions, quoted, unreadable = _read(given, options.get("regime"), options.get("references", ()))
     if unreadable and not submissions and not quoted:
         raise InputError(*(problem for problems in unreadable.values() for problem in problems))
     if replay:
@@ -83,10 +93,11 @@ def gather_site(given: Sequence[Given], *, title: str, replay: bool, **options: 
 
 
 def _read(
-    given: Sequence[Given], regime: str | None
+    given: Sequence[Given], regime: str | None, named: PathLike | Sequence[PathLike]
 ) -> tuple[list[Submission], list[Given], dict[str, Sequence[Problem]]]:
     paths = list(map(path_of, given))
-    places = [path for path in paths if path and os.path.isdir(path)]  # noqa: PTH112  (it never raises)
+    places = tuple(path for path in paths if path and os.path.isdir(path))  # noqa: PTH112  (it never raises)
+    references = References(places) + resolve_references(named)
     submissions, quoted, unreadable = dict[object, Submission](), [], dict[str, Sequence[Problem]]()
     for source, path in zip(given, paths, strict=True):
         name = printable(str(path or "DataFrame"))
@@ -95,7 +106,9 @@ def _read(
             if path and is_quoted(path):
                 quoted.append(source)
             else:
-                submissions[path.resolve() if path else id(source)] = loaded(source, regime=regime, places=places)
+                submissions[path.resolve() if path else id(source)] = loaded(
+                    source, regime=regime, references=references
+                )
         except InputError as error:
             unreadable[name] = error.problems
         except (OSError, UnicodeError) as error:

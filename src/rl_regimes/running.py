@@ -29,7 +29,16 @@ from rl_regimes.schemas.costs import Estimate
 from rl_regimes.schemas.errors import Problem, Problems, unknown_name
 from rl_regimes.schemas.study import Study
 from rl_regimes.schemas.submission import Submission
-from rl_regimes.sources import PathLike, at_least, folders, listed, loaded, registry, use_plugin
+from rl_regimes.sources import (
+    PathLike,
+    at_least,
+    listed,
+    loaded,
+    registry,
+    registry_for,
+    resolve_references,
+    use_plugin,
+)
 
 
 def run(
@@ -90,7 +99,7 @@ class Request:
 
     def __post_init__(self) -> None:
         problems, options = Problems(), self.options
-        folders(self.references)
+        resolve_references(self.references)
         at_least(problems, jobs=(options.jobs, 1))
         if not 1 <= options.shard[0] <= options.shard[1]:
             cause = "there is no shard {}/{}.".format(*options.shard)
@@ -105,14 +114,15 @@ class Request:
         problems.raise_any()
 
     def train(self, known: Registry) -> None:
+        known = self._registry(known)
         run_study(self._plan(known), self.folder, known, self.options, vet=partial(self._warn, known))
 
     def submission(self) -> Submission:
-        return loaded(self.folder, regime=None, places=folders(self.references))
+        return loaded(self.folder, regime=None, references=resolve_references(self.references))
 
     def estimate(self, known: Registry) -> Estimate:
         """Nothing is written."""
-        _, found = self._surveyed(known)
+        _, found = self._surveyed(self._registry(known))
         return estimate(found, workers_for(found, self.folder, self.options), self.options)
 
     def submit(
@@ -120,7 +130,7 @@ class Request:
     ) -> tuple[str, int] | None:
         """The Slurm job's id and its number of tasks, unless every run is finished."""
         slurm.check_slurm(sbatch)
-        plan, found = self._surveyed(known)
+        plan, found = self._surveyed(known := self._registry(known))
         if not found.pending():
             return None
         # The first node to start forms the cohorts, since it sees the device.
@@ -133,10 +143,16 @@ class Request:
         known = registry()
         for plugin in plugins:
             use_plugin(known, plugin)
+        known = self._registry(known)
         run_study(self._plan(known), self.folder, known, replace(self.options, shard=shard), stop=stop)
 
+    def _registry(self, known: Registry) -> Registry:
+        return registry_for(self.study, self.folder, known)
+
     def _plan(self, known: Registry) -> Plan:
-        return make_plan(self.study, known, self.options.device)
+        """The references that were given by name join the study's own, and so are written into the manifest."""
+        references = (*self.study.references, *resolve_references(self.references).names)
+        return make_plan(self.study.model_copy(update={"references": references}), known, self.options.device)
 
     def _surveyed(self, known: Registry) -> tuple[Plan, Survey]:
         plan = self._plan(known)
@@ -145,6 +161,6 @@ class Request:
         return plan, found
 
     def _warn(self, known: Registry, planned: Submission) -> None:
-        report = check_submission(with_references(planned, known, folders(self.references)), known)
+        report = check_submission(with_references(planned, known, resolve_references(self.references)), known)
         if self.options.progress and (warnings := render_warnings(report, TEXT)):
             print(warnings, file=sys.stderr)

@@ -11,7 +11,13 @@ from typing import Any
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from rl_regimes.environments.episodes import record_fault, replay_fault, replay_obstacle, rounds_differently
+from rl_regimes.environments.episodes import (
+    record_fault,
+    replay_fault,
+    replay_obstacle,
+    require_installed,
+    rounds_differently,
+)
 from rl_regimes.environments.registered import GYMNASIUM, can_make
 from rl_regimes.plugins import Family, FilmedEnvironment, Outcome
 from rl_regimes.readers.files import read_text
@@ -92,6 +98,7 @@ def _filmed(family: Family, task: str, run: Run, where: str) -> FilmedEnvironmen
     if family.make_filmed is None:
         fix = "its plugin should give the Family a make_filmed."
         raise InputError(Problem(where, f"the {family.name} family cannot draw its tasks.", fix))
+    require_installed(family, where)
     try:
         return family.make_filmed(task, run.conditions)
     except Exception as error:  # An emulator refuses a condition with whatever its bindings raise.

@@ -137,7 +137,14 @@ def test_gradient_clipping_is_optaxs(scale):
 
 @pytest.mark.parametrize("name", CORE)
 @pytest.mark.parametrize(
-    ("regime", "task"), [("atari-100k", "alien"), ("atari-200m", "pong"), ("control-high", "Acrobot-v1")]
+    ("regime", "task"),
+    [
+        ("atari-100k", "alien"),
+        ("atari-200m", "pong"),
+        ("control-high", "Acrobot-v1"),
+        ("minatar-100k", "minatar_seaquest"),
+        ("minatar-1m", "minatar_breakout"),
+    ],
 )
 def test_standard_capacity_is_the_real_networks(name, regime, task):
     known = registry().regimes[regime]

@@ -9,6 +9,9 @@ def test_budgets(registry):
         "atari-200m": 200_000_000,
         "control-low": 1_500,
         "control-high": 15_000,
+        "minatar-100k": 100_000,
+        "minatar-1m": 1_000_000,
+        "minatar-5m": 5_000_000,
     }
 
 

@@ -1,12 +1,11 @@
 """A table of published means claims no bootstrap, and one of runs explains its brackets."""
 
 import re
-from pathlib import Path
 
 import pytest
 from builders import declared
 
-CONTROL = Path(__file__).parents[2] / "baselines/control"
+CONTROL = "core-control"
 INTERVAL = re.compile(r"\d \[[-+\d]")
 
 

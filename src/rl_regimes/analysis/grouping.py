@@ -97,7 +97,8 @@ def _each_loan_once(contenders: Sequence[Contender]) -> list[Contender]:
 def _identity(benchmark: Benchmark) -> tuple[object, ...]:
     """Names alone do not do: two submissions may mean different things by one custom name."""
     scales = tuple((task, benchmark.reference.scores.get(task)) for task in sorted(benchmark.suite.tasks))
-    return benchmark.name, benchmark.suite.family, benchmark.regime and benchmark.regime.budget_steps, scales
+    regime = benchmark.regime
+    return benchmark.name, benchmark.suite.family, regime and (regime.budget_steps, regime.version), scales
 
 
 def _divided(alike: Sequence[tuple[Submission, Benchmark]]) -> Iterator[list[Contender]]:

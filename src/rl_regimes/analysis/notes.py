@@ -18,6 +18,7 @@ def board_notes(contenders: Mapping[str, Contender]) -> Iterator[str]:
     for remark, pairs in grouped(remarks, lambda pair: pair[0]).items():
         everyone = len(pairs) == len(contenders) > 1
         yield f"{'Every entry' if everyone else listing([label for _, label in pairs], most=20)}: {remark}"
+    yield from _unborrowed(contenders)
     yield from _differing_budgets(contenders)
     yield from _differing_iterations(contenders)
     yield from _unscaled_tasks(contenders)
@@ -63,6 +64,24 @@ def _entry_remarks(contender: Contender) -> Iterator[str]:
         yield f"a variant, with {listing(changed)}."
     elif stated.variant:
         yield f"a variant: {stated.variant.rstrip('.')}."
+
+
+def _unborrowed(contenders: Mapping[str, Contender]) -> Iterator[str]:
+    """Baselines that a source meant to borrow are never missing from a board without a word."""
+    for submission, benchmark in {each.submission: each.benchmark for each in contenders.values()}.items():
+        for pin in submission.absent_references:
+            yield (
+                f"{submission.path} borrows from {pin.sha256}, which is not on this machine, so those baselines are "
+                "missing. Get it with `regimes fetch`, or name its folder as a reference."
+            )
+        for pin in submission.altered_references:
+            yield f"{submission.path} borrows from {pin.path}, which has changed since, so those baselines are missing."
+        for reference, loans in grouped(benchmark.refused_loans, lambda loan: loan.reference).items():
+            differences = dict.fromkeys(each for loan in loans for each in loan.differences(benchmark))
+            yield (
+                f"{submission.path} cannot borrow {listing(loan.algorithm for loan in loans)} from {reference}: "
+                f"{listing(differences)}."
+            )
 
 
 def _differing_budgets(contenders: Mapping[str, Contender]) -> Iterator[str]:

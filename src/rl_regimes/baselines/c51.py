@@ -13,7 +13,7 @@ from rl_regimes.baselines.factory import MethodFactory
 from rl_regimes.baselines.method import Losses, Method, Network
 from rl_regimes.baselines.networks import Prediction, stream
 from rl_regimes.baselines.replay import Batch
-from rl_regimes.baselines.settings import DISTRIBUTIONAL_200M, Settings
+from rl_regimes.baselines.settings import DISTRIBUTIONAL_200M, DISTRIBUTIONAL_MINATAR, Settings
 from rl_regimes.schemas.capacity import Representation
 
 
@@ -33,6 +33,8 @@ class C51(Method[S]):
         "atari-200m": DISTRIBUTIONAL_200M,
         # A reward of 1 or -1 at every step, discounted by 0.99, sums to 100 at most.
         "control": {"max_value": 100.0},
+        # The quickest scoring is Space Invaders', at one shot in 5 steps, which discounts to about 20.
+        "minatar": DISTRIBUTIONAL_MINATAR | {"max_value": 20.0},
     }
     representation: ClassVar[Representation] = "categorical"
 

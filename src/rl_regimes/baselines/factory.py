@@ -16,7 +16,7 @@ from rl_regimes.baselines.convolutions import chosen_method
 from rl_regimes.baselines.footprint import footprint
 from rl_regimes.baselines.learner import Learner
 from rl_regimes.baselines.method import Method
-from rl_regimes.baselines.settings import SHARED_DEFAULTS, Settings, preset_for
+from rl_regimes.baselines.settings import Settings, preset_for, shared_defaults
 from rl_regimes.baselines.small_convolution import suits_frames
 from rl_regimes.plugins import Device, Regime, Resources, Training, this_cpu
 from rl_regimes.schemas.errors import InputError
@@ -44,8 +44,10 @@ class MethodFactory:
 
     def settings(self, regime: Regime) -> Settings:
         preset, own = preset_for(regime), self.method.defaults
-        changes = {**own.get(preset, {}), **own.get(regime.trial_of or regime.name, {})}
-        return self.method.settings_model(**SHARED_DEFAULTS[preset] | changes)
+        # A method that says nothing of MinAtar must not lose what defines it outside Atari.
+        by_preset = own.get(preset, own.get("control", {}) if preset == "minatar" else {})
+        changes = {**by_preset, **own.get(regime.trial_of or regime.name, {})}
+        return self.method.settings_model(**shared_defaults(regime) | changes)
 
     def resources(self, training: Training) -> Resources:
         # Only asking: the workers need the accelerator's memory.

@@ -19,7 +19,7 @@ from rl_regimes.baselines.method import Losses, Network
 from rl_regimes.baselines.networks import Prediction, dense, stream
 from rl_regimes.baselines.qr_dqn import QRDQN, QRDQNSettings
 from rl_regimes.baselines.replay import Batch
-from rl_regimes.baselines.settings import DISTRIBUTIONAL_200M
+from rl_regimes.baselines.settings import DISTRIBUTIONAL_200M, DISTRIBUTIONAL_MINATAR
 
 
 class IQNSettings(QRDQNSettings):
@@ -38,6 +38,7 @@ class IQN(QRDQN[S]):
         "atari-200m": DISTRIBUTIONAL_200M
         | {"learning_rate": 5e-5, "learning_starts_steps": 20_000, "max_gradient_norm": 0.0},
         "control": {"quantiles": 8, "cosine_features": 16},
+        "minatar": DISTRIBUTIONAL_MINATAR | {"quantiles": 8, "cosine_features": 32},
     }
     representation = "implicit_quantile"
 

@@ -16,7 +16,7 @@ from rl_regimes.baselines.factory import MethodFactory
 from rl_regimes.baselines.method import Losses, Method, Network
 from rl_regimes.baselines.networks import Prediction, stream
 from rl_regimes.baselines.replay import Batch
-from rl_regimes.baselines.settings import DISTRIBUTIONAL_200M, Settings
+from rl_regimes.baselines.settings import DISTRIBUTIONAL_200M, DISTRIBUTIONAL_MINATAR, Settings
 from rl_regimes.schemas.capacity import Representation
 
 
@@ -30,7 +30,11 @@ S = TypeVar("S", bound=QRDQNSettings)
 
 class QRDQN(Method[S]):
     settings_model = QRDQNSettings
-    defaults = {"atari-200m": DISTRIBUTIONAL_200M | {"learning_rate": 5e-5}, "control": {"quantiles": 16}}
+    defaults = {
+        "atari-200m": DISTRIBUTIONAL_200M | {"learning_rate": 5e-5},
+        "control": {"quantiles": 16},
+        "minatar": DISTRIBUTIONAL_MINATAR | {"quantiles": 51},
+    }
     representation: ClassVar[Representation] = "quantile"
 
     @property

@@ -8,7 +8,7 @@ from rl_regimes.plugins import Regime
 from rl_regimes.schemas.base import Model
 from rl_regimes.schemas.regime import Probability
 
-Preset = Literal["atari-100k", "atari-200m", "control"]
+Preset = Literal["atari-100k", "atari-200m", "control", "minatar"]
 
 
 CONVOLUTIONS = ((32, 8, 4), (64, 4, 2), (64, 3, 1))
@@ -136,7 +136,38 @@ SHARED_DEFAULTS: dict[Preset, dict[str, Any]] = {
         "max_gradient_norm": 10.0,
         "huber_threshold": 1.0,
     },
+    # "Revisiting Rainbow" (Obando-Ceron and Castro 2021) on Young and Tian's network. See docs/minatar.md.
+    "minatar": {
+        "convolutions": ((16, 3, 1),),
+        "hidden_units": (128,),
+        "discount": 0.99,
+        "n_step": 1,
+        "clip_rewards": True,
+        "terminal_on_life_loss": False,
+        "batch_size": 32,
+        "replay_capacity_steps": 100_000,
+        "learning_starts_steps": 1_000,
+        "update_every_steps": 4,
+        "target_sync_updates": 250,
+        "final_epsilon": 0.01,
+        "epsilon_decay_steps": 250_000,
+        "optimizer": "adam",
+        "learning_rate": 2.5e-4,
+        "optimizer_epsilon": 3.125e-4,
+        "max_gradient_norm": 0.0,
+        "huber_threshold": 1.0,
+    },
 }
+
+MINATAR_BUDGETS: dict[str, dict[str, Any]] = {
+    "minatar-100k": {"update_every_steps": 1, "epsilon_decay_steps": 10_000},
+    "minatar-1m": {"epsilon_decay_steps": 100_000},
+    "minatar-5m": {},
+}
+"""What each of MinAtar's regimes changes in that set."""
+
+DISTRIBUTIONAL_MINATAR = {"learning_rate": 1e-4}
+"""The rate of the distributional agents in "Revisiting Rainbow"."""
 
 DISTRIBUTIONAL_200M = {
     "final_epsilon": 0.01,
@@ -148,7 +179,16 @@ DISTRIBUTIONAL_200M = {
 
 
 def preset_for(regime: Regime) -> Preset:
-    """Custom Atari regimes take DrQ's settings, and every other family the control set."""
-    if (regime.trial_of or regime.name) == "atari-200m":
+    """Custom Atari regimes take DrQ's settings. Other custom ones, and MinAtar's version 1, take the control set."""
+    name = regime.trial_of or regime.name
+    if name == "atari-200m":
         return "atari-200m"
+    if name in MINATAR_BUDGETS and regime.version > 1:
+        return "minatar"
     return "atari-100k" if regime.family == "atari" else "control"
+
+
+def shared_defaults(regime: Regime) -> dict[str, Any]:
+    """Return the settings that all seven baselines start from in this regime."""
+    preset = preset_for(regime)
+    return SHARED_DEFAULTS[preset] | (MINATAR_BUDGETS[regime.trial_of or regime.name] if preset == "minatar" else {})

@@ -8,18 +8,30 @@ from itertools import pairwise
 from math import prod
 from typing import NamedTuple
 
-from rl_regimes.baselines.settings import SHARED_DEFAULTS, preset_for
+from rl_regimes.baselines.settings import Preset, preset_for, shared_defaults
 from rl_regimes.plugins import Capacity, Regime, TaskSpec
 from rl_regimes.schemas.capacity import Representation
 
 BACKWARD_IN_FORWARD_PASSES = 2
 """The usual convention: one product for the weights' gradient and one for the inputs'."""
 
-_DISTRIBUTIONS: dict[str, tuple[Representation, int, int]] = {
-    # The representation, then its outputs per action on Atari and on control.
-    "c51": ("categorical", 51, 51),
-    "qr-dqn": ("quantile", 201, 16),
-    "iqn": ("implicit_quantile", 64, 8),
+_REPRESENTATIONS: dict[str, Representation] = {"c51": "categorical", "qr-dqn": "quantile", "iqn": "implicit_quantile"}
+
+
+class _Heads(NamedTuple):
+    """The sizes of the distributional heads. Each algorithm's file has them too, and imports JAX."""
+
+    atoms: int
+    quantiles: int
+    samples: int
+    cosine_features: int
+
+
+_HEADS: dict[Preset, _Heads] = {
+    "atari-100k": _Heads(atoms=51, quantiles=201, samples=64, cosine_features=64),
+    "atari-200m": _Heads(atoms=51, quantiles=201, samples=64, cosine_features=64),
+    "control": _Heads(atoms=51, quantiles=16, samples=8, cosine_features=16),
+    "minatar": _Heads(atoms=51, quantiles=51, samples=8, cosine_features=32),
 }
 
 
@@ -32,18 +44,20 @@ class _Layer(NamedTuple):
 
 def standard_capacity(algorithm: str, regime: Regime, task: TaskSpec) -> Capacity:
     preset = preset_for(regime)
-    settings = SHARED_DEFAULTS[preset] | regime.settings_of(algorithm)
+    settings, heads = shared_defaults(regime) | regime.settings_of(algorithm), _HEADS[preset]
     *torso_units, head_units = settings["hidden_units"]
-    representation, on_atari, on_control = _DISTRIBUTIONS.get(algorithm, ("scalar", 1, 1))
-    outputs = on_control if preset == "control" else on_atari
-    if representation != "scalar":
-        outputs = settings.get("atoms" if algorithm == "c51" else "quantiles", outputs)
+    representation = _REPRESENTATIONS.get(algorithm, "scalar")
+    outputs = {
+        "c51": settings.get("atoms", heads.atoms),
+        "qr-dqn": settings.get("quantiles", heads.quantiles),
+        "iqn": settings.get("quantiles", heads.samples),
+    }.get(algorithm, 1)
 
     layers, features = _convolutions(task.observation_shape, settings["convolutions"])
     layers += _dense(features, *torso_units)
     features = (features, *torso_units)[-1]
     if algorithm == "iqn":
-        cosines = settings.get("cosine_features", 16 if preset == "control" else 64)
+        cosines = settings.get("cosine_features", heads.cosine_features)
         layers += _dense(cosines, features, head_units, task.actions, uses=outputs)
     else:
         layers += _dense(features, head_units, task.actions * outputs)

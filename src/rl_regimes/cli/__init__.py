@@ -22,6 +22,7 @@ from rl_regimes.cli.init import init
 from rl_regimes.cli.leaderboard import leaderboard
 from rl_regimes.cli.list import list_registered
 from rl_regimes.cli.new_plugin import new_plugin
+from rl_regimes.cli.packs import fetch, pack
 from rl_regimes.cli.run import run
 from rl_regimes.cli.status import status
 from rl_regimes.cli.watch import watch
@@ -41,6 +42,8 @@ app.command("import")(import_scores)
 app.command()(new_plugin)
 app.command()(check_plugin)
 app.command()(explain)
+app.command()(pack)
+app.command()(fetch)
 app.command("hash")(print_hash)
 app.command("list")(list_registered)
 

@@ -11,6 +11,7 @@ from rl_regimes.cli.common import (
     FormatOption,
     OneRegimeOption,
     PathsArgument,
+    ReferencesOption,
     ResamplesOption,
     SeedOption,
     SuiteOption,
@@ -48,13 +49,14 @@ def _command(
             tasks: TasksOption = None,
             metric: MetricOption = None,
             table: TableOption = None,
+            references: ReferencesOption = None,
             seed: SeedOption = 0,
             resamples: ResamplesOption = DEFAULT_RESAMPLES,
             output: FormatOption = Format.TEXT,
             plot: PlotOption = None,
             **given: Any,
         ) -> None:
-            shared = {"regime": regime, "suite": suite, "tasks": tasks, "table": table}
+            shared = {"regime": regime, "suite": suite, "tasks": tasks, "table": table, "references": references or ()}
             if metric is not None:
                 shared["metric"] = metric
             with reporting_errors():

@@ -11,6 +11,7 @@ from rl_regimes.cli.common import (
     PluginsOption,
     ProposesOption,
     ReferencesOption,
+    ReplayJobsOption,
     TableRegimeOption,
     reporting_errors,
     show,
@@ -30,9 +31,7 @@ def check(
         int | None, typer.Option(min=1, metavar="N", help="Emulate N stored episodes again, drawn at random.")
     ] = None,
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="The seed of that draw.")] = 0,
-    jobs: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Processes for the replay. By default one for each core.")
-    ] = None,
+    jobs: ReplayJobsOption = None,
     plugins: PluginsOption = None,
 ) -> None:
     """Judge a submission, a table or a plan by the five principles."""

@@ -36,14 +36,18 @@ TasksOption = Annotated[
 ]
 ReferencesOption = Annotated[
     list[Path] | None,
-    typer.Option("--reference", metavar="PATH", help="A submission that is pinned by its hash, or a folder of them."),
+    typer.Option(
+        "--reference",
+        metavar="PATH",
+        help="The name of a pack to borrow baselines from, or a folder in which to look for pinned submissions.",
+    ),
 ]
 ProposesOption = Annotated[str | None, typer.Option(metavar="A", help="The algorithm that is proposed.")]
 TableRegimeOption = Annotated[
     str | None, typer.Option("--regime", metavar="R", help="The regime of a table that names none.")
 ]
 PathsArgument = Annotated[
-    list[Path], typer.Argument(metavar="PATH...", help="Submissions, score tables or references.")
+    list[Path], typer.Argument(metavar="PATH...", help="Submissions, score tables, packs or references.")
 ]
 OneRegimeOption = Annotated[
     str | None,
@@ -59,6 +63,9 @@ DeviceOption = Annotated[
 JobsOption = Annotated[
     int | None,
     typer.Option(min=1, metavar="N", help="Worker processes. By default one for each core, or one for a GPU."),
+]
+ReplayJobsOption = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Processes for the replay. By default one for each core.")
 ]
 
 

@@ -5,11 +5,14 @@ import typer
 
 from rl_regimes.cli.common import reporting_errors
 from rl_regimes.readers.contents import submission_hash
+from rl_regimes.sources import pack_named
 
 
-def print_hash(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A submission's folder.")]) -> None:
+def print_hash(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A submission's folder, or a pack.")],
+) -> None:
     """Print the hash by which another submission can borrow this one's runs."""
     with reporting_errors():
-        digest = submission_hash(folder)
+        digest = submission_hash(pack.folder if (pack := pack_named(folder)) else folder)
     typer.echo(digest)
     typer.echo(f'In a manifest: references = [{{ sha256 = "{digest}" }}]', err=True)

@@ -12,6 +12,7 @@ from rl_regimes.cli.common import (
     OneRegimeOption,
     PathsArgument,
     PluginsOption,
+    ReferencesOption,
     ResamplesOption,
     SeedOption,
     SuiteOption,
@@ -51,6 +52,7 @@ def leaderboard(
     tasks: TasksOption = None,
     metric: MetricOption = "median",
     table: TableOption = None,
+    references: ReferencesOption = None,
     seed: SeedOption = 0,
     resamples: ResamplesOption = DEFAULT_RESAMPLES,
     output: BoardFormatOption = BoardFormat.TEXT,
@@ -64,7 +66,7 @@ def leaderboard(
 ) -> None:
     """Rank algorithms, with a board for each regime."""
     options: dict[str, Any] = {"regime": regime, "suite": suite, "tasks": tasks, "metric": metric, "table": table}
-    options |= {"seed": seed, "resamples": resamples}
+    options |= {"references": references or (), "seed": seed, "resamples": resamples}
     with reporting_errors():
         if not site and (title or replay):
             raise InputError(Problem("--title and --replay", "they are for a site.", "add --site DIR, or drop them."))

@@ -4,9 +4,10 @@ from typing import Annotated, Any
 import typer
 
 from rl_regimes import api
-from rl_regimes.cli.common import PluginsOption
+from rl_regimes.cli.common import PluginsOption, reporting_errors
 from rl_regimes.plugins.registry import Catalog, Registry
 from rl_regimes.readers.bundled import QUOTED, bundled_manifests, read_quoted
+from rl_regimes.readers.packs import newest_packs, pack_manifest
 from rl_regimes.reports.markup import TEXT
 from rl_regimes.schemas.report import NUMERALS
 
@@ -26,9 +27,11 @@ def list_registered(kind: Annotated[Kind, typer.Argument(help="What to list.")],
     """List what is built in and what plugins add."""
     registry = api.registry()
     if kind is Kind.REFERENCES:
+        with reporting_errors():
+            packs = {name: pack_manifest(pack) for name, pack in newest_packs().items()}
         cells = [
             [name, ", ".join(manifest.regimes), ", ".join(manifest.algorithms), manifest.title or ""]
-            for name, manifest in bundled_manifests().items()
+            for name, manifest in (packs | bundled_manifests()).items()
         ]
         for table in (read_quoted(name, registry) for name in QUOTED):
             cells.append([table.name, table.regime.name, ", ".join(table.figures), f"Aggregates only: {table.title}"])

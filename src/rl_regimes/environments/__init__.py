@@ -2,10 +2,12 @@
 
 from rl_regimes.environments.atari import ATARI
 from rl_regimes.environments.control import CONTROL
+from rl_regimes.environments.minatar import MINATAR
 from rl_regimes.environments.registered import GYMNASIUM
 from rl_regimes.plugins import Family, hookimpl
 
 
 @hookimpl
 def regimes_environments() -> list[Family]:
-    return [ATARI, CONTROL, GYMNASIUM]
+    # Atari comes before MinAtar, so that a table of "breakout" and "freeway" with no regime is taken for Atari's.
+    return [ATARI, CONTROL, MINATAR, GYMNASIUM]

@@ -5,6 +5,7 @@ import math
 from rl_regimes.environments.registered import can_make
 from rl_regimes.environments.seeds import evaluation_seed
 from rl_regimes.plugins import Environment, Family, Regime
+from rl_regimes.schemas.errors import InputError, Problem
 from rl_regimes.schemas.run import Episode, Run, unpack_actions
 from rl_regimes.schemas.submission import Benchmark, Result
 from rl_regimes.schemas.wording import count, listing
@@ -47,12 +48,21 @@ def replay_obstacle(run: Run, task: str, family: Family | None) -> str | None:
     """Why this machine cannot replay the run. Only registered tasks are made: a name could import a module."""
     if family is None or not can_make(family, task):
         return f"no installed plugin provides {task}"
+    if command := family.missing_package():
+        return f"the {family.name} tasks are not installed, and `{command}` installs them"
     differences = [
         f"{name} is {here} here and {run.versions.get(name, 'not recorded')} in the run"
         for name, here in family.emulator(task).items()
         if run.versions.get(name) != here
     ]
     return listing(differences) or None
+
+
+def require_installed(family: Family, where: str) -> None:
+    """Raise `InputError` with the install command, if the family's tasks cannot be played here."""
+    if command := family.missing_package():
+        cause = f"playing the {family.name} tasks needs an optional package, which is not installed."
+        raise InputError(Problem(where, cause, f"run `{command}`."))
 
 
 def rounds_differently(run: Run, family: Family) -> bool:

@@ -14,10 +14,12 @@ from rl_regimes.plugins import ReferenceScore, ReferenceTable, Regime, Suite
 from rl_regimes.plugins.registry import Registry
 from rl_regimes.readers.definitions import Definitions
 from rl_regimes.readers.files import read_text, read_toml
+from rl_regimes.readers.packs import pack_with_hash
+from rl_regimes.readers.references import unlisted
 from rl_regimes.readers.runs import read_runs
 from rl_regimes.schemas.base import Model, parse
 from rl_regimes.schemas.errors import Problem, Problems
-from rl_regimes.schemas.manifest import MANIFEST_NAME, PROTOCOL_VERSION, Manifest
+from rl_regimes.schemas.manifest import MANIFEST_NAME, PROTOCOL_VERSION, Manifest, Reference
 
 
 def updated_manifest(
@@ -54,13 +56,12 @@ def updated_manifest(
         section["builds_on"] = parent
     for spelling, entry in study.about.items():
         _algorithm_section(document, before.algorithm(spelling), before).update(_given(entry))
-    for reference in dict.fromkeys(study.references):
+    for reference in unlisted(study.references, before.manifest):
         if not isinstance(reference, str) and reference.path:
             fix = "remove it, and name that folder with --reference."
             problems.add(Problem("references", "a path lies inside a submission, and a study has no folder yet.", fix))
-        elif reference not in before.manifest.references:
-            document.setdefault("references", tomlkit.array())
-            document["references"].append(reference if isinstance(reference, str) else _given(reference))
+        else:
+            _add_reference(document, reference)
 
     old_regimes = before.manifest.regimes.keys()
     if before.manifest.scores and len(old_regimes) == 1 and {each.regime.name for each in outline.stages} - old_regimes:
@@ -91,6 +92,18 @@ def updated_manifest(
             document["claims"][ungained.index(claim)]["gain"] = claim.gain
     problems.raise_any()
     return tomlkit.dumps(document)
+
+
+def _add_reference(document: Any, reference: Reference) -> None:
+    """A pack is written as its hash, with its name in a comment."""
+    document.setdefault("references", tomlkit.array())
+    if isinstance(reference, str):
+        document["references"].append(reference)
+    elif (pack := pack_with_hash(reference.sha256)) and isinstance(document["references"], tomlkit.items.Array):
+        document["references"].add_line(_inline(_given(reference)), comment=pack.name)
+        document["references"].multiline(True)
+    else:
+        document["references"].append(_given(reference))
 
 
 def _changes(regime: Regime, before: Definitions, *, settled: bool) -> Iterator[str]:

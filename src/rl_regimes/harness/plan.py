@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
+from rl_regimes.environments.episodes import require_installed
 from rl_regimes.harness.cohort import Cohort, RunKey
 from rl_regimes.harness.devices import DeviceChoice, seeing_the_device
 from rl_regimes.harness.formats import in_format
@@ -35,6 +36,9 @@ def make_plan(study: Study, registry: Registry, device: DeviceChoice = "auto") -
     problems = Problems()
     outline = make_outline(study, registry, problems)
     settings = _settings(outline, _loadable(outline.algorithms, registry, problems), registry, problems)
+    for family in dict.fromkeys(stage.regime.family for stage in outline.stages):
+        with problems.gathered():
+            require_installed(registry.families[family], "regime")
     problems.raise_any()
     cohorts: list[Cohort] = []
     with seeing_the_device(device) as call:

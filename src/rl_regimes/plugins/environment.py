@@ -130,6 +130,8 @@ class Family:
     """Without it, an agent can ask for nothing but a stack of the usual observations."""
     slow_to_make: bool = False
     """If it is also `thread_safe`, a cohort's copies are spread over one process for each core that is free."""
+    missing_package: Callable[[], str | None] = lambda: None
+    """Returns the command that installs what `make` needs, if that is optional and absent."""
 
     @property
     def tables(self) -> Mapping[str, ReferenceTable]:

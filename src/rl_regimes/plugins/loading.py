@@ -50,6 +50,7 @@ def with_algorithms(registry: Registry, algorithms: Sequence[object]) -> Registr
 
 
 def _add(registry: Registry, plugin: object, name: str) -> None:
+    argument = name
     if isinstance(plugin, os.PathLike) or (isinstance(plugin, str) and (name.endswith(".py") or os.sep in name)):
         path = Path(name).expanduser()
         plugin, name = _import_file(path), path.name
@@ -59,6 +60,7 @@ def _add(registry: Registry, plugin: object, name: str) -> None:
         raise InputError(Problem(f"plugin {name}", "that name is reserved.", "give it another."))
     if isinstance(plugin, ModuleType) and name != "__main__" and getattr(plugin, "__file__", None):
         registry.register(plugin, name, origins.imported(name, plugin), strict=True)
+        registry.loaded_by[name] = argument
     else:
         # Two objects of one class share its name, and may well be two plugins.
         registry.register(plugin, name, origins.in_memory(f"{name}, {PASSED_IN}"), strict=True, keep_earlier=True)

@@ -23,6 +23,8 @@ from rl_regimes.schemas.wording import listing, printable, spelling_key
 
 BUILT_IN = "built-in"
 RESERVED_ALGORITHM_NAMES = ("core", "all", "none")
+ABSORBED_PLUGINS = ("rl_regimes_minatar",)
+"""Modules whose offers are all built in. They may still be installed or named, and add nothing."""
 
 logger = logging.getLogger("rl_regimes")
 
@@ -91,6 +93,8 @@ class Registry:
         self.readers = Catalog("format", Reader)
         self.origins = {BUILT_IN: origins.fixed("rl-regimes", version("rl-regimes"))}
         """The distribution or file behind each plugin."""
+        self.loaded_by: dict[str, str] = {}
+        """For each plugin that is not installed, the path or module name that loaded it."""
         for plugin in built_ins:
             self.register(plugin, BUILT_IN)
 
@@ -120,6 +124,8 @@ class Registry:
         It replaces an earlier plugin of the same name or, if `keep_earlier`, only the items that it offers again.
         A name that another plugin has earns a warning or, if `strict`, an error.
         """
+        if getattr(plugin, "__name__", None) in ABSORBED_PLUGINS:
+            return
         where, catalogs = f"plugin {provider}", self._by_hook
         types = {hook: catalog.item_type for hook, catalog in catalogs.items()}
         offers = [(catalogs[hook], item) for hook, item in offers_of(plugin, where, types)]
@@ -179,6 +185,10 @@ class Registry:
 
     def origin(self, catalog: Catalog[Any], name: str) -> Provider:
         return self.origins[catalog.providers[name]](catalog[name])
+
+    def plugin_arguments(self, providers: Iterable[str]) -> list[str]:
+        """Return what `--plugin` must name for another command to have these plugins."""
+        return [self.loaded_by[provider] for provider in providers if provider in self.loaded_by]
 
     def algorithm_spellings(self) -> dict[str, str]:
         """Each algorithm's id by the `spelling_key` of every name that means it. Built-ins win."""

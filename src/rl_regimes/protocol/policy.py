@@ -5,10 +5,10 @@ from dataclasses import asdict
 
 from rl_regimes.plugins import Regime, Ruling
 from rl_regimes.plugins.registry import Registry
-from rl_regimes.protocol.remedies import LEAST_SEEDS, repeated, run_command
+from rl_regimes.protocol.remedies import LEAST_SEEDS, command_for_new_regimes
 from rl_regimes.schemas.policy import EVERY_WARNING, Policy, RequiredRegime
 from rl_regimes.schemas.report import Finding, PolicyVerdict, verdict_of
-from rl_regimes.schemas.submission import CORE_ALGORITHMS, EVIDENCE_LEVELS, Benchmark, Evidence, Submission, grouped
+from rl_regimes.schemas.submission import EVIDENCE_LEVELS, Benchmark, Evidence, Submission, grouped
 from rl_regimes.schemas.wording import count, listing
 
 DEMANDS = {
@@ -53,9 +53,9 @@ def _regime_faults(
     regime: Regime, required: RequiredRegime, submission: Submission, registry: Registry
 ) -> Iterator[Ruling]:
     benchmark, suite = submission.benchmarks.get(regime.name), registry.suites[required.suite or regime.suite]
-    changes = repeated("--condition", (f"{name}={value}" for name, value in required.conditions.stated().items()))
-    flags = ["--regime", regime.name, "--suite", suite.name, *changes]
-    command = run_command(submission, registry, [*CORE_ALGORITHMS, *submission.studied], flags, LEAST_SEEDS)
+    command = command_for_new_regimes(
+        submission, registry, submission.studied, [regime], suite, required.conditions, LEAST_SEEDS
+    )
     if required.conditions.eval_episodes not in (None, regime.conditions.eval_episodes):
         command = None  # `run` would make that a trial.
     if not benchmark or not _is(benchmark, regime):

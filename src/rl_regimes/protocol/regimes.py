@@ -1,4 +1,4 @@
-"""The five built-in regimes. A change here that can move a score needs a new `version`."""
+"""The built-in regimes. A change here that can move a score needs a new `version`."""
 
 from rl_regimes.plugins import Conditions, Regime
 
@@ -14,6 +14,29 @@ _ATARI = Conditions(
 
 # Episodes end at each task's own time limit.
 _CONTROL = Conditions(score_kind="final", sticky_action_probability=0.0, eval_epsilon=0.0, eval_episodes=20)
+
+# Sticky actions and all six actions are the package's own defaults.
+_MINATAR = Conditions(
+    score_kind="final",
+    sticky_action_probability=0.1,
+    eval_epsilon=0.01,
+    eval_episodes=50,
+    action_set="full",
+    max_episode_frames=10_000,  # A submarine that never dives would play Seaquest for ever.
+)
+
+
+def _minatar(name: str, budget_steps: int, curve_every_steps: int) -> Regime:
+    return Regime(
+        name=name,
+        version=2,  # Version 1 was a plugin's.
+        family="minatar",
+        budget_steps=budget_steps,
+        suite="minatar-5",
+        conditions=_MINATAR,
+        curve_every_steps=curve_every_steps,
+    )
+
 
 REGIMES = [
     Regime(
@@ -58,4 +81,7 @@ REGIMES = [
         curve_every_steps=5_000,
         curve_episodes=5,
     ),
+    _minatar("minatar-100k", 100_000, curve_every_steps=20_000),
+    _minatar("minatar-1m", 1_000_000, curve_every_steps=100_000),
+    _minatar("minatar-5m", 5_000_000, curve_every_steps=500_000),
 ]

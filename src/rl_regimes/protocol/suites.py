@@ -3,6 +3,7 @@
 import hashlib
 
 from rl_regimes.environments.atari import ATARI
+from rl_regimes.environments.minatar import MINATAR
 from rl_regimes.plugins import Suite
 
 _ATARI_57 = tuple(ATARI.reference.scores)
@@ -65,6 +66,13 @@ SUITES = [
         family="control",
         tasks=("CartPole-v1", "Acrobot-v1", "MountainCar-v0"),
         chosen_by="taking every classic control task of Gymnasium that has discrete actions",
+        chosen_by_scores=False,
+    ),
+    Suite(
+        name="minatar-5",
+        family="minatar",
+        tasks=tuple(MINATAR.tasks),
+        chosen_by="taking every game of MinAtar",
         chosen_by_scores=False,
     ),
 ]

@@ -89,13 +89,20 @@ def _manifest_file(folder: Path) -> Path:
     return path
 
 
-def submission_hash(folder: Path) -> str:
-    """Of the files that a check reads, as text, so that a checkout with Windows line ends has the same one."""
+def hashed_files(folder: Path) -> list[Path]:
+    """Return the files of a submission that a check reads."""
     file = _manifest_file(folder)
     listed = parse(Manifest, read_toml(file), str(file)).scores
     records = [*run_files(folder), *run_files(folder, FAILURES_FOLDER)]
-    paths = [inside(folder, each, str(folder)) for each in (file, *(folder / n for n in listed), *records)]
-    digests = {path.relative_to(folder).as_posix(): _sha256(read_text(path).replace("\r\n", "\n")) for path in paths}
+    return [inside(folder, each, str(folder)) for each in (file, *(folder / name for name in listed), *records)]
+
+
+def submission_hash(folder: Path) -> str:
+    """Return the hash of those files as text, so that a checkout with Windows line ends has the same one."""
+    digests = {
+        path.relative_to(folder).as_posix(): _sha256(read_text(path).replace("\r\n", "\n"))
+        for path in hashed_files(folder)
+    }
     return _sha256("".join(f"{digest}  {name}\n" for name, digest in sorted(digests.items())))
 
 

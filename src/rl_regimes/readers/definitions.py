@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import cache
 
 from rl_regimes.plugins import Capacity, Conditions, ReferenceTable, Regime, Suite
+from rl_regimes.plugins.minatar_plugin import as_defined_in
 from rl_regimes.plugins.registry import Registry
 from rl_regimes.schemas.errors import InputError, Problem, Problems, unknown_name
 from rl_regimes.schemas.manifest import Manifest, RegimeEntry
@@ -13,7 +14,7 @@ from rl_regimes.schemas.wording import spelling_key
 
 class Definitions:
     def __init__(self, manifest: Manifest, registry: Registry, where: str) -> None:
-        self.manifest, self.registry, self.where = manifest, registry, where
+        self.manifest, self.registry, self.where = manifest, as_defined_in(manifest, registry), where
         self._algorithms = registry.algorithm_spellings()
         self._own_tasks = {task for suite in manifest.suites.values() for task in suite.tasks}
         self._scaled_tasks = {task for suite in manifest.suites.values() for task in suite.reference_scores}
@@ -52,6 +53,7 @@ class Definitions:
         base = regimes.get(entry.trial_of or "")
         return Regime(
             name=name,
+            version=base.version if base else 1,
             family=entry.family,
             budget_steps=entry.budget_steps,
             suite=entry.suite,

@@ -1,54 +1,85 @@
 """Finds the references that a manifest names, and borrows from them the algorithms that it did not run."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
+from typing import TypeGuard
 
 from rl_regimes.plugins.registry import Registry
 from rl_regimes.readers.bundled import QUOTED, bundled_manifests, read_bundled
 from rl_regimes.readers.contents import submission_hash
 from rl_regimes.readers.files import inside
+from rl_regimes.readers.packs import first_edition, newest_packs, pack_manifest, pack_with_hash, read_pack
 from rl_regimes.readers.submission import read_submission
 from rl_regimes.schemas.capacity import Capacity
 from rl_regimes.schemas.errors import InputError, Problem, Problems, unknown_name
-from rl_regimes.schemas.manifest import MANIFEST_NAME, AlgorithmEntry, PinnedSubmission
+from rl_regimes.schemas.manifest import MANIFEST_NAME, AlgorithmEntry, Manifest, PinnedSubmission, Reference
 from rl_regimes.schemas.submission import CORE_ALGORITHMS, Benchmark, Loan, Submission
 from rl_regimes.schemas.wording import spelling_key
 
 HASH_DIGITS_SHOWN = 12
 
 
-def with_references(submission: Submission, registry: Registry, places: Sequence[Path] = ()) -> Submission:
-    """`places` are submissions, or folders of them, among which a hash with no path is looked up."""
-    if not submission.manifest.references:
-        return submission
+@dataclass(frozen=True)
+class References:
+    """What `--reference` gave."""
+
+    places: tuple[Path, ...] = ()
+    """Submissions, or folders of them, among which a pinned hash is looked up."""
+    names: tuple[str, ...] = ()
+    """Packs and bundled references to borrow from, after those that the manifest lists."""
+
+    def __add__(self, other: "References") -> "References":
+        return References((*self.places, *other.places), tuple(dict.fromkeys((*self.names, *other.names))))
+
+
+def reference_names() -> list[str]:
+    """Return the names that can be borrowed from on this machine."""
+    return [*newest_packs(), *bundled_manifests()]
+
+
+def unlisted(references: Iterable[Reference], manifest: Manifest) -> list[Reference]:
+    """Return those that the manifest has in no edition, with each pack's name pinned to its newest edition."""
+    newest, listed = newest_packs(), set(map(_identity, manifest.references))
+    return [
+        PinnedSubmission(sha256=newest[each].sha256) if isinstance(each, str) and each in newest else each
+        for each in {_identity(each): each for each in references}.values()
+        if _identity(each) not in listed and each not in manifest.references
+    ]
+
+
+def _identity(reference: Reference) -> Reference:
+    """A pack's name, whichever edition is pinned."""
+    pack = pack_with_hash(reference.sha256) if _is_loose(reference) else None
+    return pack.name if pack else reference
+
+
+def with_references(submission: Submission, registry: Registry, given: References) -> Submission:
+    """Return the submission with the baselines that it borrows from its manifest's references and the `given` ones."""
+    references = (*submission.manifest.references, *unlisted(given.names, submission.manifest))
+    if not references:
+        return replace(submission, spare_packs=partial(_spare_packs, _families(submission), (), registry))
+    submission = replace(submission, manifest=submission.manifest.model_copy(update={"references": references}))
     where = str(submission.path / MANIFEST_NAME if submission.path.is_dir() else submission.path)
-    problems, lenders, absent, altered = Problems(), dict[str, Submission](), [], []
-    at_hand = _by_hash(places) if any(_is_loose(each) for each in submission.manifest.references) else {}
-    for index, reference in enumerate(submission.manifest.references):
+    problems, lenders = Problems(), dict[str, Submission]()
+    absent, altered = list[PinnedSubmission](), list[PinnedSubmission]()
+    folders, at_hand = [], cache(partial(_by_hash, given.places))
+    for index, reference in enumerate(references):
         field = f"{where}: references[{index}]"
         with problems.gathered():
             if isinstance(reference, str):
-                if reference in QUOTED:
-                    cause = f"{reference} has aggregates only, and a baseline is borrowed task by task."
-                    raise InputError(Problem(field, cause, f"remove it. `regimes leaderboard {reference}` shows it."))
-                if reference not in bundled_manifests():
-                    unknown = unknown_name(field, "bundled reference", reference, bundled_manifests())
-                    raise InputError(replace(unknown, fix=f'{unknown.fix} Pin a submission as {{ sha256 = "..." }}.'))
-                lenders[reference] = read_bundled(reference, registry)
-                continue
-            folder = at_hand.get(reference.sha256)
-            if reference.path:
-                home = submission.path.parent if submission.path.is_file() else submission.path
-                folder = inside(home, home / reference.path, f"{field}.path")
-                if submission_hash(folder) != reference.sha256:
-                    altered.append(reference)
-                    continue
-            if folder is None:
-                absent.append(reference)
+                lenders[reference] = _named(reference, registry, field)
+            elif not reference.path and (pack := pack_with_hash(reference.sha256)):
+                # Two editions of one pack may both be pinned.
+                label = f"{pack.name} {pack.sha256[:HASH_DIGITS_SHOWN]}" if pack.name in lenders else pack.name
+                lenders[label] = read_pack(pack, registry)
+            elif not (folder := _folder_of(reference, submission, at_hand, field)):
+                (altered if reference.path else absent).append(reference)
             else:
                 lenders[reference.sha256[:HASH_DIGITS_SHOWN]] = read_submission(folder, registry)
+                folders.append(folder)
     problems.raise_any()
 
     wanted = _wanted(submission)
@@ -65,13 +96,41 @@ def with_references(submission: Submission, registry: Registry, places: Sequence
     return replace(
         submission,
         benchmarks=benchmarks,
-        reference_folders=tuple(each.path for name, each in lenders.items() if name not in bundled_manifests()),
+        lenders=lenders,
+        spare_packs=partial(_spare_packs, _families(submission), tuple(lenders), registry),
+        reference_folders=tuple(folders),
+        reference_names=given.names,
         absent_references=tuple(absent),
         altered_references=tuple(altered),
     )
 
 
-def _is_loose(reference: str | PinnedSubmission) -> bool:
+def _named(name: str, registry: Registry, field: str) -> Submission:
+    """A pack's name means its first edition here, so that a later one never changes a manifest's verdict."""
+    if name in QUOTED:
+        cause = f"{name} has aggregates only, and a baseline is borrowed task by task."
+        raise InputError(Problem(field, cause, f"remove it. `regimes leaderboard {name}` shows it."))
+    if name in bundled_manifests():
+        return read_bundled(name, registry)
+    if pack := first_edition(name):
+        return read_pack(pack, registry)
+    unknown = unknown_name(field, "bundled reference or pack", name, reference_names())
+    fix = f'{unknown.fix} Get another lab\'s pack with `regimes fetch`, or pin a submission as {{ sha256 = "..." }}.'
+    raise InputError(replace(unknown, fix=fix))
+
+
+def _folder_of(
+    pin: PinnedSubmission, submission: Submission, at_hand: Callable[[], Mapping[str, Path]], field: str
+) -> Path | None:
+    """None if no folder has the pinned hash."""
+    if not pin.path:
+        return at_hand().get(pin.sha256)
+    home = submission.path.parent if submission.path.is_file() else submission.path
+    folder = inside(home, home / pin.path, f"{field}.path")
+    return folder if submission_hash(folder) == pin.sha256 else None
+
+
+def _is_loose(reference: Reference) -> TypeGuard[PinnedSubmission]:
     return isinstance(reference, PinnedSubmission) and not reference.path
 
 
@@ -123,15 +182,9 @@ def _offers(
 ) -> Iterator[tuple[str, Submission, Benchmark, str]]:
     for reference, lender in lenders.items():
         theirs = lender.benchmarks.get(benchmark.name)
-        if theirs and _budget(theirs) == _budget(benchmark):
+        if theirs and (theirs.regime and theirs.regime.identity) == (benchmark.regime and benchmark.regime.identity):
             spellings = (each for each in theirs.by_algorithm if spelling_key(each) == spelling_key(name))
             yield from ((reference, lender, theirs, spelling) for spelling in spellings)
-
-
-def _budget(benchmark: Benchmark) -> object:
-    """Two submissions may mean different things by one custom name."""
-    regime = benchmark.regime
-    return regime and (regime.family, regime.budget_steps, regime.trial_of)
 
 
 def _with_capacity(theirs: AlgorithmEntry, ours: AlgorithmEntry) -> AlgorithmEntry:
@@ -139,3 +192,18 @@ def _with_capacity(theirs: AlgorithmEntry, ours: AlgorithmEntry) -> AlgorithmEnt
     if isinstance(theirs.capacity, Capacity) and isinstance(ours.capacity, Capacity):
         return theirs.model_copy(update={"capacity": theirs.capacity.over(ours.capacity)})
     return theirs.model_copy(update={"capacity": theirs.capacity or ours.capacity})
+
+
+def _families(submission: Submission) -> set[str]:
+    return {benchmark.suite.family for benchmark in submission.benchmarks.values()}
+
+
+def _spare_packs(families: Collection[str], borrowed: Collection[str], registry: Registry) -> dict[str, Submission]:
+    """Only shipped packs are suggested, so that a report does not depend on what its machine has fetched."""
+    theirs = {name for name, regime in registry.regimes.items() if regime.family in families}
+    found = {}
+    for name, pack in newest_packs().items():
+        with suppress(InputError):  # A damaged pack is reported to those who use it.
+            if pack.shipped and name not in borrowed and theirs & pack_manifest(pack).regimes.keys():
+                found[name] = read_pack(pack, registry)
+    return found

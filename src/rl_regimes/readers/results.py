@@ -8,12 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from rl_regimes.plugins import TableRow
+from rl_regimes.plugins import TableRow, minatar_plugin
+from rl_regimes.plugins.registry import BUILT_IN, Registry
 from rl_regimes.readers.definitions import Definitions
 from rl_regimes.readers.normalised import question_normalised
 from rl_regimes.schemas.errors import InputError, Problem, Problems
 from rl_regimes.schemas.manifest import LOGS_FOLDER
-from rl_regimes.schemas.regime import Conditions
+from rl_regimes.schemas.regime import Conditions, Regime
 from rl_regimes.schemas.run import FailedRun, Run
 from rl_regimes.schemas.submission import UNSTATED_REGIME, Curve, Failure, Result, grouped
 
@@ -27,9 +28,7 @@ def _reported(curve: Sequence[float], conditions: Conditions) -> float:
 
 def measured_result(path: Path, run: Run, definitions: Definitions) -> Result:
     regime = definitions.regime(definitions.regime_name(run.regime, f"{path}: regime"))
-    if definitions.registry.regimes.is_built_in(regime.name) and run.regime_version > regime.version:
-        cause = f"it is from version {run.regime_version} of {regime.name}, and this release knows {regime.version}."
-        raise InputError(Problem(f"{path}: regime_version", cause, "upgrade rl-regimes."))
+    _refuse_another_version(path, run, regime, definitions.registry)
     evaluations = sorted(run.evaluations, key=lambda evaluation: evaluation.step)
     curve = Curve(tuple(each.step for each in evaluations), tuple(each.score for each in evaluations))
     steps = max(run.train_steps, run.train_frames / definitions.frames_per_step(regime.family), curve.at[-1])
@@ -45,6 +44,19 @@ def measured_result(path: Path, run: Run, definitions: Definitions) -> Result:
         run=run,
         curve=curve,
     )
+
+
+def _refuse_another_version(path: Path, run: Run, regime: Regime, registry: Registry) -> None:
+    """Runs of two versions of a regime were trained differently, so they must never be averaged or ranked together."""
+    name, where = regime.trial_of or regime.name, f"{path}: regime_version"
+    provider = registry.regimes.providers.get(name)
+    if run.regime_version == regime.version or provider not in (BUILT_IN, minatar_plugin.PROVIDER):
+        return
+    if provider == BUILT_IN and run.regime_version > regime.version:
+        cause = f"it is from version {run.regime_version} of {name}, and this release knows {regime.version}."
+        raise InputError(Problem(where, cause, "upgrade rl-regimes."))
+    cause = f"the run is from version {run.regime_version} of {name}, and this manifest means version {regime.version}."
+    raise InputError(Problem(where, cause, "keep the run with the manifest that `regimes run` wrote for it."))
 
 
 def failed_results(

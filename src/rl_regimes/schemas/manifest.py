@@ -113,7 +113,7 @@ class PinnedSubmission(Model):
     sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
     """What `regimes hash` prints for it."""
     path: Text | None = None
-    """Its folder, inside this one. Without a path, `check --reference` says where to look."""
+    """Its folder, inside this one. Without a path, it is a pack, or `--reference` says where to look."""
 
 
 Reference = Annotated[
@@ -135,7 +135,7 @@ class Manifest(Model):
     scores_regime: Text | None = None
     """The regime of table rows that name none. It is needed only where there are several."""
     references: Annotated[tuple[Reference, ...], Field(max_length=100)] = ()
-    """Where baselines that were not trained come from: a bundled reference's name, or { sha256 = "..." }."""
+    """Where baselines that were not trained come from: the name of a pack or a reference, or { sha256 = "..." }."""
     algorithms: dict[str, AlgorithmEntry] = Field(default_factory=dict)
     """A section for each algorithm."""
     regimes: dict[str, RegimeEntry] = Field(default_factory=dict)

@@ -112,6 +112,11 @@ class Regime(Model):
         return {name: value for owner, _, name, value in keys if owner in ("", algorithm)}
 
     @property
+    def identity(self) -> tuple[object, ...]:
+        """What must be equal for two submissions to mean the same regime, since a custom name may mean anything."""
+        return self.name, self.version, self.family, self.budget_steps, self.trial_of
+
+    @property
     def evaluation_steps(self) -> list[int]:
         every = self.curve_every_steps or self.budget_steps
         return [*range(every, self.budget_steps, every), self.budget_steps]

@@ -11,8 +11,16 @@ from typing import Literal, NamedTuple, TypeVar, get_args
 
 from rl_regimes.schemas.capacity import Capacity
 from rl_regimes.schemas.manifest import AlgorithmEntry, Manifest, PinnedSubmission
-from rl_regimes.schemas.regime import REQUIRED_CONDITIONS, Conditions, ReferenceTable, Regime, Suite
+from rl_regimes.schemas.regime import (
+    DIVIDING_CONDITIONS,
+    REQUIRED_CONDITIONS,
+    Conditions,
+    ReferenceTable,
+    Regime,
+    Suite,
+)
 from rl_regimes.schemas.run import Run
+from rl_regimes.schemas.wording import listing
 
 CORE_ALGORITHMS = ("dqn", "double-q", "dueling", "prioritized", "c51", "qr-dqn", "iqn")
 UNSTATED_REGIME = "unstated"
@@ -93,6 +101,18 @@ class Loan:
     entry: AlgorithmEntry
     """What the reference says of it."""
     conditions: frozenset[Conditions]
+
+    def differences(self, borrower: "Benchmark", names: Iterable[str] = DIVIDING_CONDITIONS) -> list[str]:
+        """Describe each of these conditions in which the offer is known to differ from the borrower's own runs."""
+        found = []
+        for name in names:
+            theirs, ours = (
+                sorted({getattr(borrower.with_assumed(each), name) for each in stated} - {None})
+                for stated in (self.conditions, borrower.own_conditions)
+            )
+            if theirs and ours and theirs != ours:
+                found.append(f"{name} is {listing(theirs)} there and {listing(ours)} here")
+        return found
 
 
 @dataclass(frozen=True)
@@ -191,6 +211,12 @@ class Submission:
     kind: Kind = "submission"
     own_suites: Mapping[str, Suite] = field(default_factory=dict)
     """Those that the manifest defines."""
+    lenders: "Mapping[str, Submission]" = field(default_factory=dict, repr=False)
+    """The references that were found, by the names that their loans carry."""
+    spare_packs: "Callable[[], Mapping[str, Submission]]" = field(default=dict, repr=False)
+    """Returns the packs that it could borrow from and does not."""
+    reference_names: tuple[str, ...] = ()
+    """The references that were named on reading, beyond the manifest's own."""
     reference_folders: tuple[Path, ...] = ()
     """Where its pinned references were found."""
     absent_references: tuple[PinnedSubmission, ...] = ()

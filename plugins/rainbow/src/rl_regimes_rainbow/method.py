@@ -50,7 +50,8 @@ def presets(*, everywhere: dict[str, Any], on_atari: dict[str, Any]) -> dict[str
     """A name means the same settings in every Atari regime, so that only the budget tells its runs apart."""
     everywhere = {"priority_exponent": 0.5, "n_step": 3} | everywhere
     atari = ATARI | everywhere | on_atari
-    return {"atari-100k": atari, "atari-200m": atari, "control": {**C51.defaults["control"], **everywhere}}
+    others = {preset: {**C51.defaults[preset], **everywhere} for preset in ("control", "minatar")}
+    return {"atari-100k": atari, "atari-200m": atari, **others}
 
 
 ATARI = {

@@ -15,7 +15,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from rl_regimes.plugins import Capacity, Feedback, Policy, Regime, Resources, TaskSpec, Training, this_cpu
 from rl_regimes_torch_dqn.memory import Batch, Memory
-from rl_regimes_torch_dqn.settings import ATARI, Settings
+from rl_regimes_torch_dqn.settings import ATARI, MINATAR, Settings
 
 PASSES_PER_UPDATE = 4
 """The online and the target network forward, and a backward pass that counts as two, as the baselines count it."""
@@ -145,6 +145,9 @@ class TorchDQN:
 
 class Factory:
     def settings(self, regime: Regime) -> Settings:
+        if regime.family == "minatar" and regime.version > 1:
+            low_data = {"update_every_steps": 1, "epsilon_decay_steps": 10_000}
+            return MINATAR.model_copy(update=low_data if (regime.trial_of or regime.name) == "minatar-100k" else {})
         return ATARI if regime.family == "atari" else Settings()
 
     def resources(self, training: Training) -> Resources:

@@ -51,3 +51,19 @@ ATARI = Settings(
     optimizer_epsilon=1.5e-4,
 )
 """Those of `dqn` in `atari-100k`."""
+
+MINATAR = Settings(
+    convolutions=((16, 3, 1),),
+    hidden_units=(128,),
+    n_step=1,
+    clip_rewards=True,
+    learning_starts_steps=1_000,
+    update_every_steps=4,
+    target_sync_updates=250,
+    final_epsilon=0.01,
+    epsilon_decay_steps=100_000,
+    learning_rate=2.5e-4,
+    optimizer_epsilon=3.125e-4,
+    max_gradient_norm=0.0,
+)
+"""Those of `dqn` in `minatar-1m`."""

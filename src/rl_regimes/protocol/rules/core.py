@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from rl_regimes.plugins import Conditions, Ruling, rule
 from rl_regimes.plugins.registry import Registry
 from rl_regimes.protocol.lineage import parent_of
-from rl_regimes.protocol.remedies import SEPARATE_FOLDER, completion_command, must_train_apart
+from rl_regimes.protocol.remedies import SEPARATE_FOLDER, completion_command, lendable, must_train_apart
 from rl_regimes.schemas.manifest import MANIFEST_NAME
 from rl_regimes.schemas.regime import REQUIRED_CONDITIONS
-from rl_regimes.schemas.submission import CORE_ALGORITHMS, Submission, grouped
-from rl_regimes.schemas.wording import count, listing
+from rl_regimes.schemas.submission import CORE_ALGORITHMS, Benchmark, Submission, grouped
+from rl_regimes.schemas.wording import count, duration, listing
 
 
 @rule("COR001", principle=3, needs_runs=False)
@@ -23,7 +23,7 @@ def core_baseline_missing(submission: Submission, registry: Registry) -> Iterato
 
     Example: a new agent set against Rainbow alone.
 
-    Fix: run the command that the finding gives, or name a reference that has them.
+    Fix: borrow the pack that the finding names, run the command that it gives, or name a reference that has them.
     """
     yield from _absences(CORE_ALGORITHMS, submission, registry)
 
@@ -92,11 +92,46 @@ def _absences(algorithms: Sequence[str], submission: Submission, registry: Regis
                 message, fix = f"{lacks}, unless a reference that is not at hand has them.", "See COR005."
                 yield Ruling("unknown", message, fix, question="Can you share the submissions that you pinned?")
                 continue
-            command = completion_command(submission, registry, benchmark, names)
-            fix = "Train what is missing under the same conditions, add its scores, or name a reference that has it."
-            if command and must_train_apart(submission, benchmark):
-                fix = f"Train what is missing, then list `regimes hash {SEPARATE_FOLDER}` in a manifest's references."
-            yield Ruling("fail", f"{lacks}.", fix, command)
+            yield Ruling("fail", f"{lacks}.", *_remedy(names, wanted, benchmark, submission, registry))
+
+
+def _remedy(
+    names: Sequence[str], tasks: Sequence[str], benchmark: Benchmark, submission: Submission, registry: Registry
+) -> tuple[str, str | None]:
+    """Return the fix for these missing baselines, and its command if there is one."""
+    if all(name in benchmark.loans for name in names):
+        lenders = listing(dict.fromkeys(benchmark.loans[name].reference for name in names))
+        return (
+            f"Keep to the tasks that {lenders} has, or train these on every task: a baseline is borrowed whole.",
+            None,
+        )
+    if fix := _pack_advice(names, tasks, benchmark, submission):
+        return fix, None
+    command = completion_command(submission, registry, benchmark, names)
+    if command and must_train_apart(submission, benchmark):
+        return f"Train what is missing, then list `regimes hash {SEPARATE_FOLDER}` in a manifest's references.", command
+    return "Train what is missing under the same conditions, add its scores, or name a reference that has it.", command
+
+
+def _pack_advice(
+    names: Sequence[str], tasks: Sequence[str], benchmark: Benchmark, submission: Submission
+) -> str | None:
+    """Name a pack that has all of these baselines, and say how much training it stands in for."""
+    if not benchmark.regime or any(benchmark.tasks_of(name) or name in submission.subjects for name in names):
+        return None
+    conditions = [benchmark.with_assumed(each) for each in benchmark.own_conditions]
+    for name, pack in submission.spare_packs().items():
+        if set(names) <= lendable(pack, benchmark.regime, tasks, conditions):
+            theirs = pack.benchmarks[benchmark.name].results
+            runs = [each.run for each in theirs if each.run and each.algorithm in names and each.task in tasks]
+            seconds = sum(run.train_seconds / run.cohort_size for run in runs)
+            file = {"plan": "the study", "submission": MANIFEST_NAME}.get(submission.kind)
+            edit = f', or add references = ["{name}"] at the top of {file}' if file else ""
+            return (
+                f"Borrow from the pack {name}: pass --reference {name}{edit}. That saves training its "
+                f"{count(len(runs), 'run')} in {benchmark.name}, which took {duration(seconds)} of one core."
+            )
+    return None
 
 
 @rule("COR004", principle=3, needs_runs=False)

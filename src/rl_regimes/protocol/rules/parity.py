@@ -44,7 +44,12 @@ def baseline_has_fewer_seeds(submission: Submission, registry: Registry) -> Iter
                 f"and there are as few as {min(fewer.values())} for {listing(fewer)}."
             )
             command = completion_command(submission, registry, benchmark, fewer)
-            yield Ruling("fail", message, "Train the baselines on as many.", command)
+            fix = (
+                "Train the baselines on as many."
+                if command
+                else "Say so beside the results, or train the baselines on as many."
+            )
+            yield Ruling("fail", message, fix, command)
 
 
 @rule("COR007", principle=3, level="should", needs_runs=False, about="proposals")

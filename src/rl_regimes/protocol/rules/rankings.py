@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from rl_regimes.analysis.ranks import TIE
-from rl_regimes.plugins import Regime, Ruling, rule
+from rl_regimes.plugins import Conditions, Regime, Ruling, rule
 from rl_regimes.plugins.registry import Registry
 from rl_regimes.protocol.claims import assess, describe, rivals_of, untested
-from rl_regimes.protocol.remedies import condition_flags, repeated, run_command, seeds_in_use
+from rl_regimes.protocol.remedies import can_train, changed_conditions, command_for_new_regimes, seeds_in_use
 from rl_regimes.schemas.submission import CORE_ALGORITHMS, UNSTATED_REGIME, Benchmark, Submission, grouped
 from rl_regimes.schemas.wording import count, listing
 
@@ -44,9 +44,13 @@ def single_regime(submission: Submission, registry: Registry) -> Iterator[Ruling
                 f"Train in two regimes of one family, at least {LEAST_BUDGET_RATIO}x apart, on "
                 f"{LEAST_SHARED_TASKS} shared tasks or the whole of a smaller default suite."
             )
-            if any(result.run and result.run.changed_settings for result in submission.results):
+            if any(
+                result.run and result.run.changed_settings
+                for each in submission.benchmarks.values()
+                for result in each.own
+            ):
                 fix += " These runs changed settings: give the new ones the same, with --set."
-            if absent := [name for name in names if name not in registry.algorithms]:
+            if absent := [name for name in names if not can_train(name, submission, registry)]:
                 fix += f" `regimes run` cannot train {listing(absent, 'or', most=3)}: add those scores yourself."
             yield Ruling("fail", f"{listing(names)}: {shortfall}.", fix, _cheapest_remedy(names, submission, registry))
 
@@ -104,9 +108,10 @@ def _cheapest_remedy(algorithms: list[str], submission: Submission, registry: Re
     own = (result for name in wanted & submission.benchmarks.keys() for result in submission.benchmarks[name].own)
     if any(result.imported and result.algorithm in names for result in own):
         return None  # `run` does not train what a table already has scores of.
-    flags = [*repeated("--regime", (regime.name for regime in lacking)), "--suite", suite_name]
-    flags += condition_flags(first, registry) or []
-    return run_command(submission, registry, names, flags, seeds_in_use(submission, first))
+    conditions, seeds = changed_conditions(first, registry) or Conditions(), seeds_in_use(submission, first)
+    return command_for_new_regimes(
+        submission, registry, algorithms, lacking, registry.suites[suite_name], conditions, seeds
+    )
 
 
 @rule("REG002", principle=1, needs_runs=False, about="claims")

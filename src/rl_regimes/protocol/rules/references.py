@@ -33,12 +33,13 @@ def reference_does_not_match(submission: Submission, registry: Registry) -> Iter
         yield Ruling(
             "unknown",
             f"The reference pinned as {pin.sha256} is not at hand.",
-            "Check again with --reference PATH, naming that submission or a folder that holds it.",
+            "Get it with `regimes fetch` if it is a pack, or check again with --reference PATH, naming that submission "
+            "or a folder that holds it.",
             question="Can you share the submissions that you pinned?",
         )
     for benchmark in submission.benchmarks.values():
         for about, loan in _alike(benchmark.refused_loans, benchmark):
-            differences = listing(_differences(loan, benchmark, DIVIDING_CONDITIONS))
+            differences = listing(loan.differences(benchmark))
             fix = "Use a reference with the same conditions, or train these yourself."
             yield Ruling("fail", f"{about} cannot be borrowed: {differences}.", fix)
         for about, loan in _alike(list(benchmark.loans.values()), benchmark):
@@ -69,7 +70,7 @@ def reference_differs_slightly(submission: Submission, registry: Registry) -> It
     for benchmark in submission.benchmarks.values():
         loans = list(benchmark.loans.values())
         for about, loan in _alike(loans, benchmark):
-            if differences := _differences(loan, benchmark, LESSER_CONDITIONS):
+            if differences := loan.differences(benchmark, LESSER_CONDITIONS):
                 yield Ruling("fail", f"{about}: {listing(differences)}.", fix)
             if unstated := _unstated(loan, LESSER_CONDITIONS):
                 question = f"What was {unstated} in {loan.reference}?"
@@ -89,18 +90,6 @@ def _alike(loans: Sequence[Loan], benchmark: Benchmark) -> Iterator[tuple[str, L
     for first, *others in grouped(loans, lambda loan: (loan.reference, loan.conditions)).values():
         names = listing(loan.algorithm for loan in (first, *others))
         yield f"In {benchmark.name}, {names} from {first.reference}", first
-
-
-def _differences(loan: Loan, benchmark: Benchmark, names: Sequence[str]) -> list[str]:
-    found = []
-    for name in names:
-        theirs, ours = (
-            sorted({getattr(benchmark.with_assumed(each), name) for each in stated} - {None})
-            for stated in (loan.conditions, benchmark.own_conditions)
-        )
-        if theirs and ours and theirs != ours:
-            found.append(f"{name} is {listing(theirs)} there and {listing(ours)} here")
-    return found
 
 
 def _unstated(loan: Loan, names: Sequence[str]) -> str:

@@ -139,7 +139,8 @@ def _widening(benchmark: Benchmark, unselected: list[Suite], submission: Submiss
     wider = [
         each for each in unselected if each.name in registry.suites and set(each.tasks) > set(benchmark.suite.tasks)
     ]
-    if not wider or any(result.imported for result in benchmark.results):
+    # On a wider suite, the borrowed baselines would have to be trained after all.
+    if not wider or benchmark.loans or any(result.imported for result in benchmark.results):
         return None
     widened = replace(benchmark, suite=min(wider, key=lambda suite: len(suite.tasks)))
     return completion_command(submission, registry, widened, benchmark.by_algorithm)

@@ -1,7 +1,8 @@
-"""MinAtar's games (Young and Tian 2019) as environments. The package is imported only when one is played."""
+"""MinAtar's games (Young and Tian 2019). Their package is under the GPL, so it is imported only to play one."""
 
 import re
 from importlib.metadata import version
+from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,15 +14,16 @@ SIDE = 10
 ALL_ACTIONS = 6
 PREFIX = "minatar_"
 """Atari has games of the same names."""
+INSTALL_COMMAND = "pip install minatar==1.0.15"
 
 
 class Game(NamedTuple):
     channels: int
     minimal_actions: int
     random: float
-    """A uniform policy's mean, from measure_random.py."""
+    """A uniform policy's mean, from scripts/minatar_random_scores.py."""
     dqn: float
-    """The authors' DQN after 5M frames, read from their plot. The README gives the method."""
+    """The authors' DQN after 5M frames, read from their plot. docs/minatar.md gives the method."""
 
 
 GAMES = {
@@ -37,7 +39,7 @@ class MinAtarGame:
     """It shows booleans [channels, 10, 10], a channel for each kind of object."""
 
     def __init__(self, task: str, conditions: Conditions) -> None:
-        from minatar import Environment  # type: ignore[import-untyped]
+        from minatar import Environment
 
         self._game = Environment(task.removeprefix(PREFIX), conditions.sticky_action_probability or 0.0)
         self._actions = self._game.minimal_action_set() if conditions.action_set == "minimal" else range(ALL_ACTIONS)
@@ -102,4 +104,5 @@ MINATAR = Family(
     conditions=("sticky_action_probability", "action_set", "max_episode_frames"),
     emulator=lambda task: {"minatar": version("minatar")},
     make_filmed=FilmedMinAtarGame,
+    missing_package=lambda: None if find_spec("minatar") else INSTALL_COMMAND,
 )

@@ -1,11 +1,15 @@
+import sys
+
 import minatar
 import numpy as np
 import pytest
-from rl_regimes_minatar import CONDITIONS, regimes_regimes
-from rl_regimes_minatar.games import MINATAR
 
 import rl_regimes
+from rl_regimes.environments.minatar import MINATAR
 from rl_regimes.plugins import Conditions
+from rl_regimes.protocol.regimes import REGIMES
+
+CONDITIONS = next(regime.conditions for regime in REGIMES if regime.family == "minatar")
 
 
 def changed(**conditions):
@@ -77,25 +81,38 @@ def test_a_bare_table_of_these_names_is_still_ataris(tmp_path):
     assert MINATAR.task("ALE/Breakout-v5") is None
 
 
-def test_a_study_of_both_regimes_meets_every_must(tmp_path):
-    (study := tmp_path / "study.toml").write_text(
-        f'protocol = "1.0"\nregimes = {[each.name for each in regimes_regimes()]}'
-    )
-    findings = rl_regimes.check(study).findings
-    assert {each.rule: each.status for each in findings}["REG001"] == "pass"
-    assert [each.message for each in findings if each.level == "must" and each.status in ("fail", "unknown")] == []
+def test_the_regimes_are_the_protocols_own(tmp_path):
+    (study := tmp_path / "study.toml").write_text('protocol = "1.0"\nregimes = ["minatar-100k", "minatar-1m"]')
+    report = rl_regimes.check(study)
+    assert report.verdict == "compliant"
+    assert {(each.regime_kind, each.custom_suite) for each in report.scope} == {("standard", False)}
 
 
-def test_the_seven_baselines_train_and_replay(tmp_path):
-    trial = {"tasks": "space_invaders", "seeds": 1, "steps": 40, "eval_episodes": 2}
-    early = {"learning_starts_steps": 20}
-    results = rl_regimes.run(out=tmp_path, algorithms="core", regimes="minatar-100k", settings=early, **trial).results
-    assert len(results) == 7
-    # A convolution of 16 x 55, then 1,025 x 128 and 129 x 6.
-    assert {each.algorithm: each.run.capacity.parameters for each in results}["dqn"] == 880 + 131_200 + 774
-    assert {each.evidence for each in rl_regimes.check(tmp_path, replay=True).scope} == {"replayed"}
+@pytest.fixture(scope="module")
+def trial(tmp_path_factory):
+    grid = {"algorithms": "dqn", "regimes": "minatar-100k", "tasks": "breakout", "seeds": 1}
+    return rl_regimes.run(out=tmp_path_factory.mktemp("trial"), steps=40, eval_episodes=2, **grid)
 
 
+def test_a_run_has_young_and_tians_network_and_replays(trial):
+    (result,) = trial.results
+    # A convolution of 16 x 37, then 1,025 x 128 and 129 x 6.
+    assert (result.run.capacity.parameters, result.run.regime_version) == (592 + 131_200 + 774, 2)
+    assert {each.evidence for each in rl_regimes.check(trial, replay=True).scope} == {"replayed"}
+
+
+def test_without_the_package_only_playing_is_refused(trial, regimes, monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "minatar", None)
+    assert regimes("leaderboard", trial.path).exit_code == 0
+    (finding,) = (each for each in rl_regimes.check(trial, replay=True, jobs=1).findings if each.rule == "INT010")
+    assert (finding.status, "pip install minatar" in finding.message) == ("unknown", True)
+    for words in (["run", "--regime", "minatar-1m"], ["watch", trial.results[0].source]):
+        done = regimes(*words, "--out", tmp_path / "out.gif")
+        assert (done.exit_code, "pip install minatar" in done.stderr) == (2, True)
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.slow
 def test_dqn_learns_breakout(tmp_path):
     trial = {"tasks": "breakout", "seeds": 1, "steps": 15_000}
     (result,) = rl_regimes.run(out=tmp_path, algorithms="dqn", regimes="minatar-100k", **trial).results

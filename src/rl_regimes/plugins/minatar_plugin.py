@@ -1,0 +1,70 @@
+"""Keeps alive what was made before MinAtar's names were built in, when the plugin `rl-regimes-minatar` brought them.
+
+That plugin's regimes are version 1, and the built-in ones are version 2, with other settings. A manifest that the
+plugin's runs were written into defines its regimes and its suite itself, so it is recognised, and is read and trained
+on as it always was.
+"""
+
+from collections.abc import Collection
+
+from pydantic import JsonValue
+
+from rl_regimes.plugins.registry import BUILT_IN, Registry
+from rl_regimes.schemas.manifest import Manifest
+
+PROVIDER = "rl-regimes-minatar"
+FAMILY, SUITE, PLUGINS_REGIMES = "minatar", "minatar-5", ("minatar-100k", "minatar-1m")
+ONCE_FREE_NAMES = {SUITE, *PLUGINS_REGIMES, "minatar-5m"}
+"""Manifests and studies could define these for themselves, and so still may."""
+CURVE_POINTS = 5
+SETTINGS: dict[str, JsonValue] = {
+    "convolutions": [[16, 3, 1]],
+    "hidden_units": [128],
+    "learning_starts_steps": 1_000,
+    "update_every_steps": 2,
+    "target_sync_updates": 250,
+    "epsilon_decay_steps": 10_000,
+    "learning_rate": 5e-4,
+}
+"""What version 1 changes in the control regimes' settings."""
+
+
+def has_version_1(manifest: Manifest) -> bool:
+    """Return whether the manifest defines the plugin's suite, one of its regimes, or a trial of one."""
+    entries = manifest.regimes.items()
+    return SUITE in manifest.suites or any(
+        (entry.trial_of or name) in PLUGINS_REGIMES and entry.settings == SETTINGS for name, entry in entries
+    )
+
+
+def as_defined_in(manifest: Manifest, registry: Registry) -> Registry:
+    """Return a registry in which MinAtar's names mean what they meant to whoever wrote the manifest."""
+    regimes = [name for name, entry in manifest.regimes.items() if entry.family and entry.budget_steps]
+    return without_built_in(
+        [*regimes, *manifest.suites], with_version_1(registry) if has_version_1(manifest) else registry
+    )
+
+
+def with_version_1(registry: Registry) -> Registry:
+    """Return a copy of the registry that has the plugin's regimes and suite in place of the built-in ones."""
+    earlier = registry.copy()
+    earlier.origins[PROVIDER] = registry.origins[BUILT_IN]
+    earlier.families.providers[FAMILY] = PROVIDER
+    if SUITE in earlier.suites:
+        earlier.suites.providers[SUITE] = PROVIDER
+    for name in earlier.regimes.keys() & PLUGINS_REGIMES:
+        regime = earlier.regimes[name]
+        changes = {"version": 1, "settings": SETTINGS, "curve_every_steps": regime.budget_steps // CURVE_POINTS}
+        earlier.regimes[name], earlier.regimes.providers[name] = regime.model_copy(update=changes), PROVIDER
+    return earlier
+
+
+def without_built_in(defined: Collection[str], registry: Registry) -> Registry:
+    """Return the registry without those of MinAtar's built-in regimes and suite whose names the user has `defined`."""
+    if not (names := ONCE_FREE_NAMES.intersection(defined)):
+        return registry
+    freed = registry.copy()
+    for catalog in (freed.regimes, freed.suites):
+        for name in filter(catalog.is_built_in, names):
+            del catalog[name], catalog.providers[name]
+    return freed

@@ -7,12 +7,19 @@ from pathlib import Path
 import rl_regimes
 from rl_regimes.api import registry
 from rl_regimes.harness.plan import default_settings
+from rl_regimes.readers.packs import shipped_packs
 from rl_regimes.reports.markup import MARKDOWN
 from rl_regimes.schemas.submission import CORE_ALGORITHMS
 
 FOLDER = Path(__file__).parents[1] / "baselines"
-SAMPLE_TASKS = {"atari-100k": "alien", "atari-200m": "alien", "control-high": "Acrobot-v1"}
-HEADERS = ["atari-100k, atari-1m", "atari-200m", "control-low, control-high"]
+SAMPLE_TASKS = {
+    "atari-100k": "alien",
+    "atari-200m": "alien",
+    "control-high": "Acrobot-v1",
+    "minatar-100k": "minatar_breakout",
+    "minatar-1m": "minatar_breakout",
+}
+HEADERS = ["atari-100k, atari-1m", "atari-200m", "control-low, control-high", "minatar-100k", "minatar-1m"]
 
 
 def settings(algorithm):
@@ -69,7 +76,7 @@ def page(algorithm, studies):
         "[The overview](../docs/baselines.md) gives their sources, and the departures that all seven share.",
         settings(algorithm),
         "## Capacity",
-        "With Alien's 18 actions on Atari, and on Acrobot for control.",
+        "With Alien's 18 actions on Atari, on Acrobot for control, and on Breakout for MinAtar.",
         capacity(algorithm),
         "## Results",
         "From [the published runs](README.md), whose page says how far to trust them.",
@@ -79,7 +86,10 @@ def page(algorithm, studies):
 
 
 def generated():
-    submissions = sorted(path.parent for path in FOLDER.glob("*/submission.toml"))
+    submissions = [
+        *sorted(path.parent for path in FOLDER.glob("*/submission.toml")),
+        *dict.fromkeys(pack.name for pack in shipped_packs()),
+    ]
     studies = [
         ([result.run for result in rl_regimes.load(each).results], rl_regimes.leaderboard(each).boards)
         for each in submissions

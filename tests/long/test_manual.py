@@ -15,6 +15,7 @@ from manual import PAGES, ROOT, blocks, commands
 
 import rl_regimes
 from rl_regimes.environments.episodes import rounds_differently
+from rl_regimes.readers.packs import SHIPPED_FOLDER
 
 TESTED_APART = {
     "docs/any-framework.md": "tests/long/test_tutorials.py",
@@ -24,12 +25,13 @@ TESTED_APART = {
     "docs/own-tasks.md": "tests/long/test_own_tasks.py",
     "plugins/torch_dqn/README.md": "tests/peers/test_torch_page.py",
 }
-BLOCKS = {"README.md": (1, 2, 3)}  # The others are make's and the tutorial's.
+# The README's others are make's and the tutorial's. The second block on packs needs a GPU.
+BLOCKS = {"README.md": (1, 2, 3), "docs/packs.md": (0,)}
 NOT_COMPLIANT = re.compile(
     r"check (examples/drq\S*|protocol/conformance/\S+|yarats2021|table.csv|trial|paper|study)( |$)"
 )
 TRIAL = ["--seeds", "1", "--steps", "2", "--eval-episodes", "1"]
-CONTROL = ROOT / "baselines/control"
+CONTROL = SHIPPED_FOLDER / "core-control-1"
 
 pytestmark = pytest.mark.usefixtures("readers_folder")
 
@@ -40,7 +42,7 @@ def shortened(words):
     if words[0] != "run":
         return words
     line = re.sub(r" --(algorithm core|suite \S+|task pong)", "", " ".join(words))
-    on_atari = " --task pong --condition max_episode_frames=200" if re.search("atari|table-1", line) else ""
+    on_atari = " --task pong --condition max_episode_frames=200" if re.search(r"\batari|table-1", line) else ""
     return [*(line + on_atari).split(), *([] if "--shard" in line else ["--algorithm", "dqn"]), *TRIAL]
 
 

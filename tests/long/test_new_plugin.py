@@ -16,10 +16,7 @@ from rl_regimes.plugins import Algorithm
 from rl_regimes.schemas.run import unpack_actions
 
 TUTORIAL = "docs/new-plugin.md"
-SHORTENED = (
-    "--algorithm an-agent --algorithm double-q --regime control-low --task cartpole --seeds 1 "
-    "--steps 300 --eval-episodes 2"
-)
+SHORTENED = "--regime control-low --task cartpole --seeds 1 --steps 300 --eval-episodes 2"
 
 
 class Shell:
@@ -42,7 +39,7 @@ class Shell:
         return done.stdout + done.stderr
 
 
-def test_the_tutorial_with_a_trial_in_place_of_the_study(tmp_path):
+def test_the_tutorial(tmp_path):
     shell = Shell(tmp_path)
     # Renamed, since whoever followed the tutorial has a my-agent installed.
     steps = [block.replace("my-agent", "an-agent").splitlines() for block in blocks(TUTORIAL, "sh")]
@@ -55,15 +52,15 @@ def test_the_tutorial_with_a_trial_in_place_of_the_study(tmp_path):
     assert "3 passed" in shell(tests)
 
     shell(plan)
-    shell(f"{run} {SHORTENED}")
-    assert "only in trials" in shell(check, exit_status=1)
-    assert re.search(r"^ *[12] +an-agent ", shell(rank), re.MULTILINE)
+    assert "20 runs: 0 already finished, 20 to train" in shell(run)
+    assert "custom" not in shell(check)
+    assert len(re.findall(r"^ *[1-8] +an-agent ", shell(rank), re.MULTILINE)) == 2
 
     (edit,) = blocks(TUTORIAL, "python")
     (shell.folder / "src/rl_regimes_an_agent/method.py").write_text(edit)
-    assert "is now from rl-regimes-an-agent 0.1.0+" in shell(f"{run} {SHORTENED}")
+    assert "is now from rl-regimes-an-agent 0.1.0+" in shell(run)
     shell(remove)
-    assert "1 already finished, 1 to train" in shell(f"{run_again} {SHORTENED}")
+    assert "0 already finished, 1 to train" in shell(f"{run_again} {SHORTENED}")
 
 
 def test_a_method_typed_into_a_notebook_trains_in_two_workers(regimes, tmp_path):

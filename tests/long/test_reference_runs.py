@@ -15,9 +15,10 @@ import rl_regimes
 from rl_regimes.environments.episodes import rounds_differently
 from rl_regimes.harness.plan import make_plan
 from rl_regimes.harness.survey import survey
+from rl_regimes.readers.packs import SHIPPED_FOLDER
 from rl_regimes.readers.study import read_study
 
-CONTROL = ROOT / "baselines/control"
+CONTROL = SHIPPED_FOLDER / "core-control-1"
 # Random play's score, and that of DrQ's unaugmented dueling agent (Yarats et al. 2021).
 PUBLISHED = {"kung_fu_master": (258.5, 2020.9), "road_runner": (11.5, 1491.9), "breakout": (1.7, 7.3)}
 TOO_SMALL = {"REG001", "COR001", "INT005"}  # One regime, one baseline and one seed.
@@ -78,7 +79,8 @@ def test_an_atari_run_is_whole_far_above_random_and_in_the_table(path):
 @pytest.mark.parametrize(("name", "runs"), [("control", 7 * 2 * 2 * 10), ("atari-dueling", 3), ("atari-c51", 1)])
 def test_a_study_file_gives_the_runs_beside_it(registry, name, runs):
     folder = ROOT / "baselines" / name
-    found = survey(make_plan(read_study(folder / "study.toml", {}), registry), folder, registry)
+    plan = make_plan(read_study(folder / "study.toml", {}), registry)
+    found = survey(plan, CONTROL if name == "control" else folder, registry)
     assert (len(found.finished), [run.task for cohort in found.pending() for run in cohort.runs]) == (runs, [])
 
 

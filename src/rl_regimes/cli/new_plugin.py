@@ -16,7 +16,7 @@ def new_plugin(
     name: Annotated[str, typer.Argument(metavar="NAME", help="The new algorithm's id, such as my-agent.")],
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="A new or empty folder. By default NAME.")] = None,
 ) -> None:
-    """Write an installable plugin: a working algorithm, its test, and a study beside the baselines."""
+    """Write an installable plugin: a working algorithm, its test, and a study that borrows the baselines."""
     folder = out or Path(name)
     with reporting_errors():
         written = write_plugin(name, folder, registry())

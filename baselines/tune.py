@@ -15,12 +15,12 @@ from typing import NamedTuple
 
 import loky
 
-from rl_regimes.api import registry
-from rl_regimes.harness.plan import make_plan
-from rl_regimes.harness.training import Trainer
-from rl_regimes.harness.workers import WORKER_ENVIRONMENT
+from rl_regimes.api.registration import registry
+from rl_regimes.harness.launch.workers import WORKER_ENVIRONMENT
+from rl_regimes.harness.planning.plan import make_plan
+from rl_regimes.harness.training.trainer import Trainer
 from rl_regimes.readers.study import read_study
-from rl_regimes.schemas.submission import grouped
+from rl_regimes.utils.collections import grouped
 
 COLUMNS = ("algorithm", "learning_rate", "regime", "task", "seed", "score")
 

@@ -12,9 +12,9 @@ import numpy as np
 from rliable import library, metrics
 from tabulate import tabulate
 
-from rl_regimes.analysis.bootstrap import estimate
-from rl_regimes.analysis.metrics import METRICS
-from rl_regimes.schemas.metric import Scores
+from rl_regimes.analysis.stats.bootstrap import estimate
+from rl_regimes.analysis.stats.metrics import METRICS
+from rl_regimes.schemas.definitions.metric import Scores
 
 TASKS, RESAMPLES, ROUNDS = 26, 2_000, 9
 THEIRS = metrics.aggregate_median, metrics.aggregate_mean, metrics.aggregate_iqm, metrics.aggregate_optimality_gap

@@ -17,9 +17,9 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from rl_regimes.api import registry
+from rl_regimes.api.registration import registry
 from rl_regimes.environments.seeds import evaluation_seed
-from rl_regimes.schemas.run import pack_actions
+from rl_regimes.schemas.files.run import pack_actions
 from rl_regimes.schemas.submission import CORE_ALGORITHMS
 
 # Custom, since a built-in regime's runs must have all of its episodes.

@@ -11,11 +11,11 @@ import loky
 import numpy as np
 from tabulate import tabulate
 
-from rl_regimes.api import registry
-from rl_regimes.harness.emulator_processes import emulated_on
-from rl_regimes.harness.evaluation import Evaluator
-from rl_regimes.harness.plan import make_plan
-from rl_regimes.harness.training import Trainer
+from rl_regimes.api.registration import registry
+from rl_regimes.harness.planning.plan import make_plan
+from rl_regimes.harness.training.emulator_processes import emulated_on
+from rl_regimes.harness.training.evaluation import Evaluator
+from rl_regimes.harness.training.trainer import Trainer
 from rl_regimes.plugins import this_cpu
 from rl_regimes.readers.study import read_study
 

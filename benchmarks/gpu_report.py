@@ -20,7 +20,7 @@ from xml.etree import ElementTree
 
 import psutil
 
-from rl_regimes.harness.devices import device_environment
+from rl_regimes.harness.planning.devices import device_environment
 
 ROOT = Path(__file__).parents[1]
 REGIMES = [sys.executable, "-m", "rl_regimes"]

@@ -6,9 +6,9 @@ The runs are simulated, and every draw is seeded. Run it with `make coverage`.
 import numpy as np
 from tabulate import tabulate
 
-from rl_regimes.analysis import bootstrap
-from rl_regimes.analysis.metrics import METRICS
-from rl_regimes.schemas.metric import Scores
+from rl_regimes.analysis.stats import bootstrap
+from rl_regimes.analysis.stats.metrics import METRICS
+from rl_regimes.schemas.definitions.metric import Scores
 
 EXPERIMENTS = 2_000
 RESAMPLES = 2_000

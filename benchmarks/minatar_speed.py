@@ -20,7 +20,7 @@ import numpy as np
 from tabulate import tabulate
 from training_speed import CORES, cohort_of, duel, ours, prepare, stable_baselines3, steps_per_second
 
-from rl_regimes.harness.workers import WORKER_ENVIRONMENT
+from rl_regimes.harness.launch.workers import WORKER_ENVIRONMENT
 from rl_regimes.plugins import this_cpu
 from rl_regimes.schemas.submission import CORE_ALGORITHMS
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from rl_regimes.api import registry
+from rl_regimes.api.registration import registry
 
 SIZES = (100, 1_000)
 ENTRIES_PER_SUBMISSION = 10

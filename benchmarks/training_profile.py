@@ -16,7 +16,7 @@ from minatar_speed import breakout
 from tabulate import tabulate
 from training_speed import CORES, cohort_of, pin
 
-from rl_regimes.harness.timing import in_worker, learning_trainer
+from rl_regimes.harness.profiling.timing import in_worker, learning_trainer
 
 STEPS = 100
 ENCLOSING = re.compile(r"(while|call|conditional)\b")

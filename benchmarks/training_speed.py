@@ -15,13 +15,13 @@ from functools import partial
 import loky
 from tabulate import tabulate
 
-from rl_regimes.api import registry
-from rl_regimes.baselines.arithmetic import this_cpu_has_bfloat16
-from rl_regimes.harness.plan import make_plan
-from rl_regimes.harness.timing import learning_trainer
-from rl_regimes.harness.workers import WORKER_ENVIRONMENT
+from rl_regimes.api.registration import registry
+from rl_regimes.baselines.common.arithmetic import this_cpu_has_bfloat16
+from rl_regimes.harness.launch.workers import WORKER_ENVIRONMENT
+from rl_regimes.harness.planning.plan import make_plan
+from rl_regimes.harness.profiling.timing import learning_trainer
 from rl_regimes.plugins import this_cpu
-from rl_regimes.schemas.study import Study
+from rl_regimes.schemas.files.study import Study
 
 ROUNDS = 15
 CORES = sorted(os.sched_getaffinity(0))
@@ -52,7 +52,7 @@ def fill(agent):
     import jax
     import jax.numpy as jnp
 
-    from rl_regimes.baselines.replay import Experience
+    from rl_regimes.baselines.common.replay import Experience
 
     replay, sampler = agent.learner.replay, agent.learner.sampler
 

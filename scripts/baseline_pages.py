@@ -5,10 +5,10 @@ import json
 from pathlib import Path
 
 import rl_regimes
-from rl_regimes.api import registry
-from rl_regimes.harness.plan import default_settings
-from rl_regimes.readers.packs import shipped_packs
-from rl_regimes.reports.markup import MARKDOWN
+from rl_regimes.api.registration import registry
+from rl_regimes.harness.planning.plan import default_settings
+from rl_regimes.readers.references.packs import shipped_packs
+from rl_regimes.reports.text.markup import MARKDOWN
 from rl_regimes.schemas.submission import CORE_ALGORITHMS
 
 FOLDER = Path(__file__).parents[1] / "baselines"

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from rl_regimes.protocol.rules import RULES
-from rl_regimes.reports.rule_pages import rule_index, rule_page
+from rl_regimes.reports.text.rule_pages import rule_index, rule_page
 from rl_regimes.schemas.json_schemas import MODELS, json_schema
 
 ROOT = Path(__file__).parents[1]

@@ -3,7 +3,7 @@
 import jax
 import numpy as np
 
-from rl_regimes.api import registry
+from rl_regimes.api.registration import registry
 from rl_regimes.plugins import Feedback, Training
 
 

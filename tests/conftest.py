@@ -8,7 +8,7 @@ import pytest
 from hypothesis import settings
 from typer.testing import CliRunner
 
-from rl_regimes import api
+from rl_regimes.api import registration
 from rl_regimes.cli import app
 
 os.environ.setdefault("PJRT_NPROC", "1")  # Tests run side by side.
@@ -29,7 +29,7 @@ def _without_the_users_plugins():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("rl_regimes.plugins.registry.entry_points", elsewhere)
-        api.registry.cache_clear()
+        registration.registry.cache_clear()
         yield
 
 
@@ -42,9 +42,9 @@ def regimes():
 @pytest.fixture
 def registry():
     """A registry that the test may add plugins to."""
-    api.registry.cache_clear()
-    yield api.registry()
-    api.registry.cache_clear()
+    registration.registry.cache_clear()
+    yield registration.registry()
+    registration.registry.cache_clear()
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from manual import PAGES, ROOT, blocks, commands
 
 import rl_regimes
 from rl_regimes.cli import app
-from rl_regimes.harness.plan import make_plan
+from rl_regimes.harness.planning.plan import make_plan
 from rl_regimes.plugins import hooks
 from rl_regimes.readers.study import read_study
 from rl_regimes.testing import check_plugin

@@ -9,7 +9,7 @@ from manual import ROOT, blocks, commands
 
 import rl_regimes
 from rl_regimes.environments.atari import ATARI
-from rl_regimes.environments.formats import formatted
+from rl_regimes.environments.observations import formatted
 from rl_regimes.plugins import Capacity, Conditions, ObservationFormat
 
 PAGE = "docs/own-loop.md"

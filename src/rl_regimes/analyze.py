@@ -6,21 +6,25 @@ Each takes sources as `rl_regimes.leaderboard` does, and the same `Options`.
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any, TypedDict, Unpack
+from typing import Any, Unpack
 
-from rl_regimes.analysis.efficiency import efficiency_section
-from rl_regimes.analysis.fields import Field, make_fields, retraining
-from rl_regimes.analysis.gains import gain_section
-from rl_regimes.analysis.reversals import analyse_ranks
-from rl_regimes.analysis.subsets import ATARI_5_TABLE, atari_5_estimates, suite_section
-from rl_regimes.analysis.summaries import capacity_section
-from rl_regimes.analysis.traces import curve_section, in_frames, traced_profile_section
+from rl_regimes.analysis.analyses.bands import curve_section, in_frames, traced_profile_section
+from rl_regimes.analysis.analyses.efficiency import efficiency_section
+from rl_regimes.analysis.analyses.gains import gain_section
+from rl_regimes.analysis.analyses.reversals import analyse_ranks
+from rl_regimes.analysis.analyses.subsets import ATARI_5_TABLE, atari_5_estimates, suite_section
+from rl_regimes.analysis.analyses.summaries import capacity_section
+from rl_regimes.analysis.boards.board_entries import Field, make_fields, retraining
+from rl_regimes.api.arguments import listed
+from rl_regimes.api.loading import Source
+from rl_regimes.api.registration import registry
+from rl_regimes.api.selection import Options, Selection, selection
 from rl_regimes.environments.atari import ATARI
 from rl_regimes.plugins import Suite
 from rl_regimes.protocol.lineage import parent_of
-from rl_regimes.readers.definitions import Definitions
-from rl_regimes.readers.selection import regimes_meant
-from rl_regimes.schemas.analyses import (
+from rl_regimes.readers.submissions.definitions import Definitions
+from rl_regimes.readers.submissions.selection import regimes_meant
+from rl_regimes.schemas.results.analyses import (
     Atari5Estimate,
     CapacityAnalysis,
     CurveAnalysis,
@@ -30,26 +34,14 @@ from rl_regimes.schemas.analyses import (
     RankAnalysis,
     SuiteAnalysis,
 )
-from rl_regimes.schemas.errors import InputError, Problem, Problems, unknown_name
 from rl_regimes.schemas.submission import Benchmark
-from rl_regimes.schemas.wording import count, listing, spelling_key
-from rl_regimes.sources import PathLike, Selection, Source, listed, registry, selection
+from rl_regimes.utils.errors import InputError, Problem, Problems, unknown_name
+from rl_regimes.utils.text import count, listing, spelling_key
 
 __all__ = ["Options", "capacity", "curves", "efficiency", "gain", "profile", "ranks", "suite"]
 
 THRESHOLDS = (0, 0.1, 0.25, 0.5, 1, 2)
 CURVE_METRICS = ("median", "mean", "p20")
-
-
-class Options(TypedDict, total=False):
-    regime: str | None
-    suite: str | None
-    tasks: str | Sequence[str] | None
-    metric: str
-    table: str | None
-    references: PathLike | Sequence[PathLike]
-    seed: int
-    resamples: int
 
 
 def ranks(*sources: Source, at: Iterable[float] = (), **options: Unpack[Options]) -> RankAnalysis:

@@ -8,8 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from itertools import combinations
 
-from rl_regimes.schemas.errors import InputError, Problem
-from rl_regimes.schemas.theory import (
+from rl_regimes.schemas.results.theory import (
     Approximator,
     BoundsAt,
     Construction,
@@ -19,6 +18,7 @@ from rl_regimes.schemas.theory import (
     Returns,
     SampleBounds,
 )
+from rl_regimes.utils.errors import InputError, Problem
 
 __all__ = ["construction", "counterexample", "regret", "samples"]
 

@@ -8,10 +8,10 @@ from builders import table
 
 import rl_regimes
 from rl_regimes import analyze
-from rl_regimes.analysis.subsets import ATARI_5_WEIGHTS
-from rl_regimes.readers.bundled import bundled_manifests
-from rl_regimes.schemas.submission import grouped
-from rl_regimes.schemas.wording import spelling_key
+from rl_regimes.analysis.analyses.subsets import ATARI_5_WEIGHTS
+from rl_regimes.readers.references.bundled import bundled_manifests
+from rl_regimes.utils.collections import grouped
+from rl_regimes.utils.text import spelling_key
 
 SUITES = {"atari100k": "atari-26", "atari55": "atari-55", "atari57": "atari-57"}
 TABLES = {"random": "human-random", "random_vp0": "human-random-vp0"}

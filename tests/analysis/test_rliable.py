@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from rliable import library, metrics
 
-from rl_regimes.analysis.bootstrap import estimate
-from rl_regimes.analysis.distributions import probability_of_improvement, profile
-from rl_regimes.analysis.metrics import METRICS
-from rl_regimes.schemas.metric import Scores
+from rl_regimes.analysis.stats.bootstrap import estimate
+from rl_regimes.analysis.stats.distributions import probability_of_improvement, profile
+from rl_regimes.analysis.stats.metrics import METRICS
+from rl_regimes.schemas.definitions.metric import Scores
 
 THEIR_RESAMPLES, OUR_RESAMPLES = 1_000, 20_000
 

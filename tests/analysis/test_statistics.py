@@ -7,11 +7,11 @@ import scipy.stats
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rl_regimes.analysis import metrics
-from rl_regimes.analysis.bootstrap import draws, estimate
-from rl_regimes.analysis.distributions import probability_of_improvement, profile
-from rl_regimes.analysis.ranks import holm, kendall_tau, overlap_ranks, rank_changes, rank_intervals, ranks
-from rl_regimes.schemas.metric import Metric, Scores
+from rl_regimes.analysis.stats import metrics
+from rl_regimes.analysis.stats.bootstrap import draws, estimate
+from rl_regimes.analysis.stats.distributions import probability_of_improvement, profile
+from rl_regimes.analysis.stats.ranks import holm, kendall_tau, overlap_ranks, rank_changes, rank_intervals, ranks
+from rl_regimes.schemas.definitions.metric import Metric, Scores
 
 ragged = st.lists(st.lists(st.floats(-5, 50), min_size=2, max_size=7), min_size=1, max_size=6)
 

@@ -4,7 +4,7 @@ import jax
 import numpy as np
 import pytest
 
-from rl_regimes.baselines import block_convolution, convolutions, small_convolution
+from rl_regimes.baselines.common.networks import block_convolution, convolutions, small_convolution
 
 METHODS = ["blocks", "patches"]
 

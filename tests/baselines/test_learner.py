@@ -7,10 +7,10 @@ import optax
 import pytest
 from builders import CORE
 
-from rl_regimes.api import registry
+from rl_regimes.api.registration import registry
+from rl_regimes.baselines.common.learner import Lesson, clip_by_global_norm, epsilon_at, run_key
+from rl_regimes.baselines.common.method import Losses
 from rl_regimes.baselines.dqn import DQN
-from rl_regimes.baselines.learner import Lesson, clip_by_global_norm, epsilon_at, run_key
-from rl_regimes.baselines.method import Losses
 from rl_regimes.plugins import Conditions, Feedback, TaskSpec, Training
 
 POINT = TaskSpec((1,), "float32", actions=2)

@@ -4,10 +4,10 @@ import jax
 import jax.numpy as jnp
 import pytest
 
-from rl_regimes.api import registry
+from rl_regimes.api.registration import registry
+from rl_regimes.baselines.common.networks.layers import Prediction
+from rl_regimes.baselines.common.replay import Batch
 from rl_regimes.baselines.dueling import combine
-from rl_regimes.baselines.networks import Prediction
-from rl_regimes.baselines.replay import Batch
 
 
 def method(name, **changes):

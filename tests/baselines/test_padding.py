@@ -8,8 +8,8 @@ import pytest
 from agents import agent_for, feed, observations
 from builders import CORE
 
+from rl_regimes.baselines.common.learner import run_key
 from rl_regimes.baselines.dueling import combine
-from rl_regimes.baselines.learner import run_key
 from rl_regimes.plugins import TaskSpec
 
 TASK, ACTIONS, SEEDS = TaskSpec((5,), "float32", actions=18), (3, 6, 18), (11, 12, 13)

@@ -7,10 +7,10 @@ import pytest
 from agents import agent_for, feed, leaves
 from cards import pretend_to_have_a_card
 
-from rl_regimes.baselines import arithmetic
-from rl_regimes.baselines.flops import _equations
-from rl_regimes.baselines.products import LARGE_WEIGHTS, product
-from rl_regimes.harness.plan import make_plan
+from rl_regimes.baselines.common import arithmetic
+from rl_regimes.baselines.common.flops import _equations
+from rl_regimes.baselines.common.networks.products import LARGE_WEIGHTS, product
+from rl_regimes.harness.planning.plan import make_plan
 from rl_regimes.plugins import TaskSpec
 from rl_regimes.readers.study import read_study
 

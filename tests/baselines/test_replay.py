@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rl_regimes.baselines.learner import run_key
-from rl_regimes.baselines.replay import Experience, Replay
-from rl_regimes.baselines.sampling import ProportionalSampler, UniformSampler
+from rl_regimes.baselines.common.learner import run_key
+from rl_regimes.baselines.common.replay import Experience, Replay
+from rl_regimes.baselines.common.sampling import ProportionalSampler, UniformSampler
 from rl_regimes.plugins import TaskSpec
 
 STACKS = TaskSpec((4, 1), "float32", actions=2, stacked=True)

@@ -12,7 +12,7 @@ from agents import agent_for, feed, leaves
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rl_regimes.baselines import saved_frames
+from rl_regimes.baselines.common import saved_frames
 from rl_regimes.plugins import TaskSpec
 
 TASK = TaskSpec((2, 5, 5), "uint8", actions=3, stacked=True)

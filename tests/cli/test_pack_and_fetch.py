@@ -19,10 +19,11 @@ from plugin_texts import PLUGIN
 from typer.testing import CliRunner
 
 import rl_regimes
-from rl_regimes import api, sharing
+from rl_regimes.api import packs as sharing
+from rl_regimes.api import registration
 from rl_regimes.cli import app
-from rl_regimes.readers import pack_archives, packs
-from rl_regimes.readers.contents import submission_hash
+from rl_regimes.readers.references import pack_archives, packs
+from rl_regimes.readers.submissions.contents import submission_hash
 
 
 class Handler(SimpleHTTPRequestHandler):
@@ -45,7 +46,7 @@ def trained(tmp_path_factory):
     plugin = table(folder, PLUGIN, "packed_pusher.py")
     words = f"run --plugin {plugin} --algorithm pusher --regime control-low --task cartpole --seeds 3 --jobs 1"
     assert CliRunner().invoke(app, [*words.split(), "--out", str(folder / "runs")]).exit_code == 0
-    api.registry.cache_clear()
+    registration.registry.cache_clear()
     return folder / "runs"
 
 

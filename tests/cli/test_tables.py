@@ -8,7 +8,7 @@ import re
 import pytest
 from builders import raw, table
 
-from rl_regimes.reports.latex_text import latex_text
+from rl_regimes.reports.export.latex_text import latex_text
 
 TASKS = ("CartPole-v1", "Acrobot-v1")
 

@@ -17,8 +17,8 @@ from PIL import Image, ImageSequence
 
 from rl_regimes.environments.atari import AtariGame, FilmedAtariGame
 from rl_regimes.plugins import Conditions
-from rl_regimes.reports.films import writing_gif, writing_mp4
-from rl_regimes.schemas.run import pack_actions
+from rl_regimes.reports.export.video import writing_gif, writing_mp4
+from rl_regimes.schemas.files.run import pack_actions
 
 
 @pytest.fixture(autouse=True)

@@ -6,7 +6,7 @@ import pytest
 
 from rl_regimes.environments.atari import ATARI
 from rl_regimes.harness.cohort import RunKey
-from rl_regimes.harness.experience import TrainingEnvironment
+from rl_regimes.harness.training.environment import TrainingEnvironment
 from rl_regimes.plugins import Conditions
 
 

@@ -11,7 +11,7 @@ from gymnasium.utils.env_checker import check_env
 import rl_regimes
 from rl_regimes import InputError
 from rl_regimes.environments.atari import ATARI
-from rl_regimes.environments.formats import formatted
+from rl_regimes.environments.observations import formatted
 from rl_regimes.plugins import Capacity, Conditions, ObservationFormat
 
 PLAIN = Conditions(noop_max=0)

@@ -6,8 +6,8 @@ import pytest
 from gymnasium import spaces
 
 from rl_regimes import InputError
-from rl_regimes.environments.registered import GYMNASIUM
-from rl_regimes.environments.tryout import try_out
+from rl_regimes.environments.gymnasium_ids import GYMNASIUM
+from rl_regimes.environments.smoke_test import try_out
 from rl_regimes.plugins import Conditions
 
 TASK, TWO = "Exhibit-v0", spaces.Discrete(2)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import jax
 from jax.experimental import topologies
 
-from rl_regimes.baselines.programs import Programs
+from rl_regimes.baselines.common.programs import Programs
 
 MEMORY_BYTES = 81_559 * 2**20
 """As nvidia-smi gives it for an H100 80GB HBM3."""

@@ -10,9 +10,9 @@ from builders import CORE
 from cards import pretend_to_have_a_card
 from gpu_compile.h100 import MEMORY_BYTES, card, compiled_for_an_h100
 
-from rl_regimes.api import registry
-from rl_regimes.harness.machine import device_bytes
-from rl_regimes.harness.plan import make_plan
+from rl_regimes.api.registration import registry
+from rl_regimes.harness.planning.plan import make_plan
+from rl_regimes.harness.planning.resources import device_bytes
 from rl_regimes.readers.study import read_study
 
 RUNS, FRAME_BYTES = 65, 84 * 84

@@ -15,7 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field
 import rl_regimes
 from rl_regimes import InputError
 from rl_regimes.plugins import Algorithm, Observing, Reporting, Resumable, Separable, origins
-from rl_regimes.protocol.remedies import reproducing_command
+from rl_regimes.protocol.fix_commands import reproducing_command
 
 SCRIPT = """
 import enum, functools, numpy as np

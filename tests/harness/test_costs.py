@@ -8,11 +8,11 @@ import toys
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import rl_regimes
-from rl_regimes.api import registry
-from rl_regimes.harness import bench, estimate
-from rl_regimes.harness import study as harness
-from rl_regimes.harness.plan import make_plan
-from rl_regimes.harness.timing import Sample, Timing
+from rl_regimes.api.registration import registry
+from rl_regimes.harness.launch import study as harness
+from rl_regimes.harness.planning.plan import make_plan
+from rl_regimes.harness.profiling import bench, estimate
+from rl_regimes.harness.profiling.timing import Sample, Timing
 from rl_regimes.readers.study import read_study
 
 TOY = ["--regime", "toy-low", "--task", "short"]

@@ -8,7 +8,7 @@ from studies import results
 from toys import Constant, ToySettings
 
 import rl_regimes
-from rl_regimes.harness.devices import device_environment
+from rl_regimes.harness.planning.devices import device_environment
 from rl_regimes.plugins import Algorithm, Device, Resources
 
 DQN = ["--algorithm", "dqn", "--regime", "control-low", "--task", "CartPole-v1", "--seeds", 1, "--steps", 5]

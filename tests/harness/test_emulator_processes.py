@@ -10,10 +10,11 @@ import pytest
 import toys
 from studies import checkpoints, results
 
-from rl_regimes.harness import emulator_processes, job
-from rl_regimes.harness.emulator_processes import emulated_on
-from rl_regimes.harness.faults import EmulatorsLostError
-from rl_regimes.harness.plan import make_plan
+from rl_regimes.harness.launch import job
+from rl_regimes.harness.planning.plan import make_plan
+from rl_regimes.harness.training import emulator_processes
+from rl_regimes.harness.training.emulator_processes import emulated_on
+from rl_regimes.harness.training.failures import EmulatorsLostError
 from rl_regimes.readers.study import read_study
 
 

@@ -16,7 +16,7 @@ from pydantic import BaseModel
 import rl_regimes
 from rl_regimes import InputError, RunFailedError
 from rl_regimes.plugins import Algorithm, BudgetSpent, ObservationFormat, OwnLoop
-from rl_regimes.protocol.remedies import reproducing_command
+from rl_regimes.protocol.fix_commands import reproducing_command
 
 
 @pytest.fixture

@@ -9,8 +9,9 @@ import digests
 import pytest
 
 import rl_regimes
-from rl_regimes.harness import job, locks, workers
-from rl_regimes.harness.plan import make_plan
+from rl_regimes.harness.launch import job, workers
+from rl_regimes.harness.planning.plan import make_plan
+from rl_regimes.harness.storage import locks
 from rl_regimes.readers.study import read_study
 
 

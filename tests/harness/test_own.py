@@ -11,8 +11,8 @@ import toys
 from own_studies import CLIFF, DRY_LAKE, LAKE, TUTORIAL, study, train
 
 import rl_regimes
-from rl_regimes.harness.own import regime_named
-from rl_regimes.harness.plan import make_plan
+from rl_regimes.harness.planning.custom_regimes import regime_named
+from rl_regimes.harness.planning.plan import make_plan
 from rl_regimes.readers.study import read_study
 
 

@@ -6,8 +6,8 @@ import toys
 from builders import declared, table
 
 import rl_regimes
-from rl_regimes.api import registry
-from rl_regimes.harness.plan import make_plan
+from rl_regimes.api.registration import registry
+from rl_regimes.harness.planning.plan import make_plan
 from rl_regimes.plugins import Algorithm, hookimpl
 from rl_regimes.readers.study import read_study
 

@@ -8,11 +8,11 @@ import pytest
 from studies import results
 
 import rl_regimes
-from rl_regimes.harness import job
-from rl_regimes.harness.plan import make_plan
-from rl_regimes.harness.study import open_folder
-from rl_regimes.harness.survey import survey
-from rl_regimes.harness.twins import paired
+from rl_regimes.harness.launch import job
+from rl_regimes.harness.launch.study import open_folder
+from rl_regimes.harness.planning.folder_state import survey
+from rl_regimes.harness.planning.plan import make_plan
+from rl_regimes.harness.planning.twins import paired
 from rl_regimes.plugins import Algorithm
 from rl_regimes.readers.study import read_study
 

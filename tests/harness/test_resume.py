@@ -14,12 +14,14 @@ import psutil
 import pytest
 from studies import DIGEST, checkpoints, finish, launch, results, wait_until
 
-from rl_regimes.harness import experience, job, plan
-from rl_regimes.harness.checkpoints import clear_outlived
-from rl_regimes.harness.plan import make_plan
-from rl_regimes.harness.workers import WORKER_ENVIRONMENT
+from rl_regimes.harness.launch import job
+from rl_regimes.harness.launch.workers import WORKER_ENVIRONMENT
+from rl_regimes.harness.planning import plan
+from rl_regimes.harness.planning.plan import make_plan
+from rl_regimes.harness.training import environment
+from rl_regimes.harness.training.checkpoints import clear_outlived
 from rl_regimes.readers.study import read_study
-from rl_regimes.schemas.run import Device, Provider
+from rl_regimes.schemas.files.run import Device, Provider
 
 
 @pytest.fixture
@@ -53,7 +55,7 @@ def test_a_resume_is_exact_around_an_evaluation(attempt, unbroken, tmp_path, cap
 
 
 def test_a_resume_is_exact_on_atari_with_sticky_actions_and_across_a_reseeding(attempt, tmp_path, monkeypatch):
-    monkeypatch.setattr(experience, "RESEED_AFTER_STEPS", 250)  # A game of random Breakout is about 180 steps.
+    monkeypatch.setattr(environment, "RESEED_AFTER_STEPS", 250)  # A game of random Breakout is about 180 steps.
     study = {"regimes": ["atari-100k"], "tasks": ["breakout"], "seeds": 1, "eval_episodes": 1, "steps": 800}
     study["conditions"] = {"sticky_action_probability": 0.25}
     attempt(tmp_path / "unbroken", **study)
@@ -96,7 +98,7 @@ def remembering(monkeypatch):
 
     def save_since(self, step, file, experience):
         self.save(file)
-        experience.write(f"{step}-{self.steps}".encode())
+        environment.write(f"{step}-{self.steps}".encode())
         return self.steps - 120
 
     def restore_from(self, file, experience):
@@ -189,14 +191,14 @@ def test_a_checkpoint_from_other_code_or_another_device_is_pointed_out_and_recor
 def test_a_passing_fault_costs_only_the_steps_since_the_last_sound_checkpoint(
     attempt, unbroken, tmp_path, monkeypatch, failing
 ):
-    def faulty(self, action, send=experience.TrainingEnvironment.send):
+    def faulty(self, action, send=environment.TrainingEnvironment.send):
         if self._run.seed < failing and self.frames == 70:
             raise MemoryError
         send(self, action)
 
     attempt(tmp_path, 50)
     with monkeypatch.context() as patch:
-        patch.setattr(experience.TrainingEnvironment, "send", faulty)
+        patch.setattr(environment.TrainingEnvironment, "send", faulty)
         attempt(tmp_path, 50)
         assert len(attempt(tmp_path).failures) == failing
     assert [path.stem for path in checkpoints(tmp_path)] == ["50"]

@@ -9,13 +9,13 @@ import pytest
 from studies import DIGEST, finish, launch, results
 
 import rl_regimes
-from rl_regimes.harness import machine
-from rl_regimes.harness.plan import make_plan
-from rl_regimes.harness.roster import read_roster
-from rl_regimes.harness.slurm import with_defaults
-from rl_regimes.harness.study import open_folder
-from rl_regimes.harness.survey import survey
-from rl_regimes.harness.workers import worker_environments
+from rl_regimes.harness.launch.slurm import with_defaults
+from rl_regimes.harness.launch.study import open_folder
+from rl_regimes.harness.launch.workers import worker_environments
+from rl_regimes.harness.planning import resources
+from rl_regimes.harness.planning.cohort_index import read_roster
+from rl_regimes.harness.planning.folder_state import survey
+from rl_regimes.harness.planning.plan import make_plan
 from rl_regimes.readers.study import read_study
 
 STUDY = {"algorithms": ["digest"], "regimes": ["control-low"], "tasks": ["CartPole-v1"], "seeds": 5, "steps": 60}
@@ -74,7 +74,7 @@ def test_a_resume_forms_the_recorded_cohorts(tmp_path):
 )
 def test_a_study_that_cannot_fit_is_refused_before_it_starts(tmp_path, monkeypatch, gigabytes, free, options, cause):
     usage = shutil.disk_usage(tmp_path)._replace(free=free * GB)
-    monkeypatch.setattr(machine, "memory_bytes", lambda: 10 * GB)
+    monkeypatch.setattr(resources, "memory_bytes", lambda: 10 * GB)
     monkeypatch.setattr(shutil, "disk_usage", lambda path: usage)
     with pytest.raises(rl_regimes.InputError) as refusal:
         rl_regimes.run(out=tmp_path / "out", settings={"bytes_per_run": gigabytes * GB}, **STUDY, **options)
@@ -87,9 +87,9 @@ def test_a_study_that_cannot_fit_is_refused_before_it_starts(tmp_path, monkeypat
 def test_workers_are_what_cores_and_memory_allow(registry, monkeypatch, cores, megabytes, workers):
     # The cohorts take 20, 20 and 10 MB.
     cohorts = make_plan(read_study(None, STUDY | {"settings": {"bytes_per_run": 10**7}}), registry).cohorts
-    monkeypatch.setattr(machine, "memory_bytes", lambda: megabytes * 10**6)
+    monkeypatch.setattr(resources, "memory_bytes", lambda: megabytes * 10**6)
     monkeypatch.setattr("loky.cpu_count", lambda: cores)
-    assert machine.default_workers(cohorts) == workers
+    assert resources.default_workers(cohorts) == workers
 
 
 @pytest.mark.usefixtures("plugin")
@@ -116,7 +116,7 @@ def test_a_slurm_task_asks_for_memory_for_each_worker_and_keeps_within_it(regist
     monkeypatch.delenv("SLURM_MEM_PER_NODE", raising=False)
     monkeypatch.setenv("SLURM_MEM_PER_CPU", "100")
     monkeypatch.setenv("SLURM_CPUS_ON_NODE", "3")
-    assert machine.memory_bytes() == 300 * 2**20
+    assert resources.memory_bytes() == 300 * 2**20
 
 
 @pytest.mark.usefixtures("plugin")
@@ -126,7 +126,7 @@ def test_each_gpu_gets_a_worker_that_sees_it_alone(registry, monkeypatch):
     on_two = [replace(each, resources=replace(each.resources, device=gpu, devices=2)) for each in cohorts]
     monkeypatch.setattr("loky.cpu_count", lambda: 64)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5,7")
-    assert machine.default_workers(on_two) == 2
+    assert resources.default_workers(on_two) == 2
     assert [each["CUDA_VISIBLE_DEVICES"] for each in worker_environments(3, 2)] == ["5", "7", "5"]
 
 

@@ -15,8 +15,8 @@ import toys
 from builders import episode_seed, table
 
 import rl_regimes
-from rl_regimes.harness.records import library_versions
-from rl_regimes.schemas.run import unpack_actions
+from rl_regimes.harness.training.records import library_versions
+from rl_regimes.schemas.files.run import unpack_actions
 
 # A process that was started in the background inherits an ignored SIGINT.
 INTERRUPTIBLE = (

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from rl_regimes import api
+from rl_regimes.api import registration
 
 
 @pytest.fixture
@@ -19,7 +19,7 @@ def install(scratch, monkeypatch):
         for point, source in plugins.items():
             (site / f"{stem}_{point}.py").write_text(source)
         monkeypatch.syspath_prepend(site)
-        api.registry.cache_clear()
+        registration.registry.cache_clear()
         return site
 
     return lay_out

@@ -12,10 +12,10 @@ from plugin_texts import AGENT, PLUGIN, TRIAL, TRIAL_FLAGS
 
 import rl_regimes
 from rl_regimes import InputError
-from rl_regimes.harness.plan import make_plan
+from rl_regimes.harness.planning.plan import make_plan
 from rl_regimes.plugins import Algorithm, hookimpl
 from rl_regimes.readers.study import read_study
-from rl_regimes.schemas.run import unpack_actions
+from rl_regimes.schemas.files.run import unpack_actions
 
 
 def written(folder, text=PLUGIN, name="my_agent.py"):

@@ -11,7 +11,7 @@ import numpy as np
 from long.mdps import DISCOUNT, FAMILY
 
 import rl_regimes
-from rl_regimes.api import registry
+from rl_regimes.api.registration import registry
 from rl_regimes.baselines.parts import MethodFactory
 from rl_regimes.plugins import Algorithm, Conditions, Regime, Suite, hookimpl
 

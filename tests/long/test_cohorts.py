@@ -12,12 +12,12 @@ from manual import ROOT
 from studies import checkpoints, results
 
 import rl_regimes
-from rl_regimes.baselines.programs import Programs
-from rl_regimes.harness import job
-from rl_regimes.harness.machine import checkpoint_bytes
-from rl_regimes.harness.plan import make_plan
-from rl_regimes.harness.training import Trainer
-from rl_regimes.harness.twins import paired
+from rl_regimes.baselines.common.programs import Programs
+from rl_regimes.harness.launch import job
+from rl_regimes.harness.planning.plan import make_plan
+from rl_regimes.harness.planning.resources import checkpoint_bytes
+from rl_regimes.harness.planning.twins import paired
+from rl_regimes.harness.training.trainer import Trainer
 from rl_regimes.readers.study import read_study
 
 GAMES = ["pong", "qbert", "demon_attack"]

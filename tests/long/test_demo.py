@@ -12,7 +12,7 @@ from builders import CORE, Draft, table
 from faults.demo import TAMPERINGS
 
 import rl_regimes
-from rl_regimes.schemas.run import unpack_actions
+from rl_regimes.schemas.files.run import unpack_actions
 
 pytestmark = pytest.mark.slow
 

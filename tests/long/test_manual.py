@@ -15,7 +15,7 @@ from manual import PAGES, ROOT, blocks, commands
 
 import rl_regimes
 from rl_regimes.environments.episodes import rounds_differently
-from rl_regimes.readers.packs import SHIPPED_FOLDER
+from rl_regimes.readers.references.packs import SHIPPED_FOLDER
 
 TESTED_APART = {
     "docs/any-framework.md": "tests/long/test_tutorials.py",

@@ -13,7 +13,7 @@ from plugin_texts import AGENT, TRIAL
 
 import rl_regimes
 from rl_regimes.plugins import Algorithm
-from rl_regimes.schemas.run import unpack_actions
+from rl_regimes.schemas.files.run import unpack_actions
 
 TUTORIAL = "docs/new-plugin.md"
 SHORTENED = "--regime control-low --task cartpole --seeds 1 --steps 300 --eval-episodes 2"

@@ -13,9 +13,9 @@ from manual import ROOT
 
 import rl_regimes
 from rl_regimes.environments.episodes import rounds_differently
-from rl_regimes.harness.plan import make_plan
-from rl_regimes.harness.survey import survey
-from rl_regimes.readers.packs import SHIPPED_FOLDER
+from rl_regimes.harness.planning.folder_state import survey
+from rl_regimes.harness.planning.plan import make_plan
+from rl_regimes.readers.references.packs import SHIPPED_FOLDER
 from rl_regimes.readers.study import read_study
 
 CONTROL = SHIPPED_FOLDER / "core-control-1"

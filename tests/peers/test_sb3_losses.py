@@ -18,8 +18,8 @@ import stable_baselines3
 import torch
 from stable_baselines3.common.logger import Logger
 
-from rl_regimes.api import registry
-from rl_regimes.baselines import block_convolution
+from rl_regimes.api.registration import registry
+from rl_regimes.baselines.common.networks import block_convolution
 from rl_regimes.baselines.parts import DQN, QRDQN, MethodFactory, UniformSampler
 from rl_regimes.plugins import Feedback, TaskSpec, Training
 

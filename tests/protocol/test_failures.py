@@ -12,7 +12,7 @@ from crashes import objections, with_failures
 
 import rl_regimes
 from rl_regimes import analyze
-from rl_regimes.readers.contents import submission_hash
+from rl_regimes.readers.submissions.contents import submission_hash
 
 LAST_SEED = {"algorithm": "mine", "regime": "control-low", "task": "CartPole-v1", "seed": 4}
 WHOSE = "failed on CartPole-v1 with seed 4"

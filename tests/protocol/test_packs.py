@@ -12,8 +12,8 @@ from builders import CONDITIONS, CORE, Draft, declared, measured, table
 from plugin_texts import PLUGIN
 
 import rl_regimes
-from rl_regimes.readers import packs
-from rl_regimes.readers.contents import submission_hash
+from rl_regimes.readers.references import packs
+from rl_regimes.readers.submissions.contents import submission_hash
 
 CONTROL = packs.first_edition("core-control")
 STUDY = 'protocol = "1.0"\nproposes = "pusher"\nalgorithms = ["pusher"]\nregimes = ["control-low", "control-high"]\n'
@@ -208,7 +208,7 @@ def test_following_the_suggested_command_trains_no_baseline(regimes, pusher, bor
 def test_a_check_without_the_plugin_still_names_it(regimes, pusher):
     table(Path(), STUDY, "study.toml")
     regimes("run", "study.toml", "--plugin", pusher, "--regime", "control-low", "--out", "out", "--jobs", 1)
-    rl_regimes.api.registry.cache_clear()
+    rl_regimes.api.registration.registry.cache_clear()
     shutil.rmtree("code")
     assert "--plugin pusher_plugin.py" in findings(rl_regimes.check("out"), "REG001")[0].command
 

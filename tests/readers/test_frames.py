@@ -12,18 +12,19 @@ from imports import scores
 from manual import blocks
 
 import rl_regimes
-from rl_regimes import InputError, api
-from rl_regimes.readers.frames import array_contents, frame_contents, is_frame, to_arrays, to_frame
-from rl_regimes.readers.submission import assemble
-from rl_regimes.schemas.errors import Problems
+from rl_regimes import InputError
+from rl_regimes.api import registration
+from rl_regimes.readers.dataframes import array_contents, frame_contents, is_frame, to_arrays, to_frame
+from rl_regimes.readers.submissions.submission import assemble
+from rl_regimes.utils.errors import Problems
 
 TIDY = pd.DataFrame({"algorithm": "DDQN", "game": ["Pong", "Alien"], "seed": [1.0, 1.0], "score": [-1.125, 900]})
 WIDE = TIDY.pivot(index="game", columns="algorithm", values="score")
 
 
 def load(source, **options):
-    contents = (frame_contents if is_frame(source) else array_contents)(source, api.registry(), **options)
-    return assemble(contents, api.registry(), Problems())
+    contents = (frame_contents if is_frame(source) else array_contents)(source, registration.registry(), **options)
+    return assemble(contents, registration.registry(), Problems())
 
 
 @pytest.mark.parametrize(
@@ -114,7 +115,7 @@ def test_a_frame_has_a_row_for_each_run_or_each_point(tmp_path):
 
 def test_reading_a_csv_imports_no_heavy_library(tmp_path):
     program = (
-        "import sys, rl_regimes.cli, rl_regimes.readers.frames; rl_regimes.check(sys.argv[1]);"
+        "import sys, rl_regimes.cli, rl_regimes.readers.dataframes; rl_regimes.check(sys.argv[1]);"
         "sys.exit(', '.join({'pandas', 'openpyxl', 'tensorboard'} & sys.modules.keys()) or None)"
     )
     subprocess.run([sys.executable, "-c", program, table(tmp_path, "Game,DQN\nPong,1")], check=True)

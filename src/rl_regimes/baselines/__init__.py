@@ -3,8 +3,8 @@
 from functools import partial
 from importlib import import_module
 
-from rl_regimes.baselines.settings import Settings
-from rl_regimes.baselines.standard_capacity import standard_capacity
+from rl_regimes.baselines.common.settings import Settings
+from rl_regimes.baselines.common.standard_capacity import standard_capacity
 from rl_regimes.plugins import AgentFactory, Algorithm, hookimpl
 
 _BASELINES = [

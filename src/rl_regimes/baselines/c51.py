@@ -9,12 +9,12 @@ import rlax
 from jax import Array
 from pydantic import Field, PositiveFloat
 
-from rl_regimes.baselines.factory import MethodFactory
-from rl_regimes.baselines.method import Losses, Method, Network
-from rl_regimes.baselines.networks import Prediction, stream
-from rl_regimes.baselines.replay import Batch
-from rl_regimes.baselines.settings import DISTRIBUTIONAL_200M, DISTRIBUTIONAL_MINATAR, Settings
-from rl_regimes.schemas.capacity import Representation
+from rl_regimes.baselines.common.factory import MethodFactory
+from rl_regimes.baselines.common.method import Losses, Method, Network
+from rl_regimes.baselines.common.networks.layers import Prediction, stream
+from rl_regimes.baselines.common.replay import Batch
+from rl_regimes.baselines.common.settings import DISTRIBUTIONAL_200M, DISTRIBUTIONAL_MINATAR, Settings
+from rl_regimes.schemas.definitions.capacity import Representation
 
 
 class C51Settings(Settings):

@@ -7,10 +7,10 @@ import jax
 import rlax
 from jax import Array
 
+from rl_regimes.baselines.common.factory import MethodFactory
+from rl_regimes.baselines.common.method import Network
+from rl_regimes.baselines.common.replay import Batch
 from rl_regimes.baselines.dqn import DQN, S
-from rl_regimes.baselines.factory import MethodFactory
-from rl_regimes.baselines.method import Network
-from rl_regimes.baselines.replay import Batch
 
 TUNED = {"final_epsilon": 0.01, "target_sync_updates": 7_500, "shared_bias": True}
 """The paper's tuned version, on which dueling and prioritized replay were built."""

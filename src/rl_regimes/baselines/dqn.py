@@ -6,11 +6,11 @@ import jax
 import rlax
 from jax import Array
 
-from rl_regimes.baselines.factory import MethodFactory
-from rl_regimes.baselines.method import Losses, Method, Network
-from rl_regimes.baselines.networks import Prediction, stream
-from rl_regimes.baselines.replay import Batch
-from rl_regimes.baselines.settings import Settings
+from rl_regimes.baselines.common.factory import MethodFactory
+from rl_regimes.baselines.common.method import Losses, Method, Network
+from rl_regimes.baselines.common.networks.layers import Prediction, stream
+from rl_regimes.baselines.common.replay import Batch
+from rl_regimes.baselines.common.settings import Settings
 
 
 class DQNSettings(Settings):

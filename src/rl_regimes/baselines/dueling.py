@@ -11,10 +11,10 @@ import optax
 from jax import Array
 from pydantic import PositiveFloat
 
+from rl_regimes.baselines.common.factory import MethodFactory
+from rl_regimes.baselines.common.networks.layers import Prediction, stream
 from rl_regimes.baselines.double_q import TUNED, DoubleQ
 from rl_regimes.baselines.dqn import DQNSettings
-from rl_regimes.baselines.factory import MethodFactory
-from rl_regimes.baselines.networks import Prediction, stream
 
 
 class DuelingSettings(DQNSettings):

@@ -14,12 +14,12 @@ import jax.numpy as jnp
 from jax import Array
 from pydantic import PositiveInt
 
-from rl_regimes.baselines.factory import MethodFactory
-from rl_regimes.baselines.method import Losses, Network
-from rl_regimes.baselines.networks import Prediction, dense, stream
+from rl_regimes.baselines.common.factory import MethodFactory
+from rl_regimes.baselines.common.method import Losses, Network
+from rl_regimes.baselines.common.networks.layers import Prediction, dense, stream
+from rl_regimes.baselines.common.replay import Batch
+from rl_regimes.baselines.common.settings import DISTRIBUTIONAL_200M, DISTRIBUTIONAL_MINATAR
 from rl_regimes.baselines.qr_dqn import QRDQN, QRDQNSettings
-from rl_regimes.baselines.replay import Batch
-from rl_regimes.baselines.settings import DISTRIBUTIONAL_200M, DISTRIBUTIONAL_MINATAR
 
 
 class IQNSettings(QRDQNSettings):

@@ -1,18 +1,18 @@
 """What a value-based algorithm in JAX is made from. These names are public; importing them imports JAX."""
 
 from rl_regimes.baselines.c51 import C51, C51Settings
+from rl_regimes.baselines.common.factory import MethodFactory
+from rl_regimes.baselines.common.method import Losses, Method, Network
+from rl_regimes.baselines.common.networks.layers import Prediction, dense, stream
+from rl_regimes.baselines.common.replay import Batch, Memory, Replay
+from rl_regimes.baselines.common.sampling import ProportionalSampler, Sampler, UniformSampler
+from rl_regimes.baselines.common.settings import Settings
 from rl_regimes.baselines.double_q import DoubleQ
 from rl_regimes.baselines.dqn import DQN, DQNSettings
 from rl_regimes.baselines.dueling import Dueling, DuelingSettings, combine
-from rl_regimes.baselines.factory import MethodFactory
 from rl_regimes.baselines.iqn import IQN, IQNSettings
-from rl_regimes.baselines.method import Losses, Method, Network
-from rl_regimes.baselines.networks import Prediction, dense, stream
 from rl_regimes.baselines.prioritized import Prioritized, PrioritizedSettings, PrioritySettings
 from rl_regimes.baselines.qr_dqn import QRDQN, QRDQNSettings
-from rl_regimes.baselines.replay import Batch, Memory, Replay
-from rl_regimes.baselines.sampling import ProportionalSampler, Sampler, UniformSampler
-from rl_regimes.baselines.settings import Settings
 
 __all__ = [
     "C51",

@@ -8,13 +8,13 @@ error. The importance exponent rises over the regime's budget.
 
 from typing import TypeVar
 
+from rl_regimes.baselines.common.factory import MethodFactory
+from rl_regimes.baselines.common.replay import Replay
+from rl_regimes.baselines.common.sampling import ProportionalSampler
+from rl_regimes.baselines.common.settings import Settings
 from rl_regimes.baselines.double_q import TUNED, DoubleQ
 from rl_regimes.baselines.dqn import DQNSettings
-from rl_regimes.baselines.factory import MethodFactory
-from rl_regimes.baselines.replay import Replay
-from rl_regimes.baselines.sampling import ProportionalSampler
-from rl_regimes.baselines.settings import Settings
-from rl_regimes.schemas.regime import Probability
+from rl_regimes.schemas.definitions.regime import Probability
 
 
 class PrioritySettings(Settings):

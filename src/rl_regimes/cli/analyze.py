@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from rl_regimes import analyze
-from rl_regimes.analysis.bootstrap import DEFAULT_RESAMPLES
+from rl_regimes.analysis.stats.bootstrap import DEFAULT_RESAMPLES
 from rl_regimes.cli.common import (
     Format,
     FormatOption,
@@ -21,7 +21,7 @@ from rl_regimes.cli.common import (
     show,
 )
 from rl_regimes.cli.plotting import PlotOption, write_figure
-from rl_regimes.reports import analyses
+from rl_regimes.reports.text import analyses
 
 app = typer.Typer(
     no_args_is_help=True, rich_markup_mode=None, help="Ask how rankings depend on budget, capacity and tasks."

@@ -3,16 +3,16 @@ from typing import Annotated
 
 import typer
 
-from rl_regimes import api
-from rl_regimes.cli.assignments import SettingsOption, assigned
+from rl_regimes.api import registration
 from rl_regimes.cli.common import DeviceOption, Format, FormatOption, PluginsOption, reporting_errors, show
-from rl_regimes.harness.bench import bench as measure
-from rl_regimes.harness.devices import device_problems, unused_card_warning
-from rl_regimes.harness.folder import drafted
-from rl_regimes.harness.plan import make_plan
+from rl_regimes.cli.key_values import SettingsOption, assigned
+from rl_regimes.harness.planning.devices import device_problems, unused_card_warning
+from rl_regimes.harness.planning.plan import make_plan
+from rl_regimes.harness.profiling.bench import bench as measure
+from rl_regimes.harness.storage.run_files import drafted
 from rl_regimes.readers.study import read_study
-from rl_regimes.reports.operations import render_speeds
-from rl_regimes.schemas.errors import InputError, Problem
+from rl_regimes.reports.text.operations import render_speeds
+from rl_regimes.utils.errors import InputError, Problem
 
 
 def bench(
@@ -39,7 +39,7 @@ def bench(
     with reporting_errors():
         if out.is_dir():
             raise InputError(Problem(str(out), "it is a folder.", "name a file, such as bench.json."))
-        known = api.registry()
+        known = registration.registry()
         tasks = known.suites[known.regimes.find(regime, "regime").suite].tasks
         task = task or ("pong" if "pong" in tasks else tasks[0])
         arguments = {"algorithms": algorithms, "regimes": [regime], "tasks": [task], "settings": assigned(settings)}

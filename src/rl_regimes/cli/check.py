@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from rl_regimes import api
+from rl_regimes.api import checking
 from rl_regimes.cli.common import (
     EXIT_BY_VERDICT,
     Format,
@@ -16,7 +16,7 @@ from rl_regimes.cli.common import (
     reporting_errors,
     show,
 )
-from rl_regimes.reports.verdict import render_report
+from rl_regimes.reports.text.check import render_report
 
 
 def check(
@@ -36,7 +36,7 @@ def check(
 ) -> None:
     """Judge a submission, a table or a plan by the five principles."""
     with reporting_errors():
-        report = api.check(
+        report = checking.check(
             path,
             regime=regime,
             proposes=proposes,

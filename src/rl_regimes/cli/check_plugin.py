@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from rl_regimes.cli.assignments import SettingsOption, assigned
 from rl_regimes.cli.common import EXIT_BY_VERDICT, PluginsOption, reporting_errors
+from rl_regimes.cli.key_values import SettingsOption, assigned
 from rl_regimes.testing.contract import examine
 
 

@@ -9,12 +9,12 @@ from typing import Annotated, TypeVar
 import typer
 from pydantic import BaseModel
 
-from rl_regimes import api
-from rl_regimes.harness.devices import DeviceChoice
-from rl_regimes.harness.job import StoppedError
-from rl_regimes.harness.study import RunFailedError
-from rl_regimes.reports.markup import MARKDOWN, TEXT, Markup
-from rl_regimes.schemas.errors import InputError
+from rl_regimes.api import registration
+from rl_regimes.harness.launch.job import StoppedError
+from rl_regimes.harness.launch.study import RunFailedError
+from rl_regimes.harness.planning.devices import DeviceChoice
+from rl_regimes.reports.text.markup import MARKDOWN, TEXT, Markup
+from rl_regimes.utils.errors import InputError
 
 EXIT_BY_VERDICT = {"compliant": 0, "non_compliant": 1, "incomplete": 3}
 EXIT_RUN_FAILED, EXIT_BAD_INPUT, EXIT_INTERRUPTED, EXIT_TERMINATED = 1, 2, 130, 143
@@ -72,7 +72,7 @@ ReplayJobsOption = Annotated[
 def _register(plugins: list[str] | None) -> list[str] | None:
     with reporting_errors():
         for plugin in plugins or ():
-            api.register(plugin)
+            registration.register(plugin)
     return plugins
 
 

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from rl_regimes import api, running
+from rl_regimes.api import checking, leaderboards, sites, training
 from rl_regimes.cli.common import (
     EXIT_BY_VERDICT,
     DeviceOption,
@@ -13,8 +13,8 @@ from rl_regimes.cli.common import (
     reporting_interrupts,
     show,
 )
-from rl_regimes.reports.boards import render_leaderboard
-from rl_regimes.reports.verdict import render_report
+from rl_regimes.reports.text.boards import render_leaderboard
+from rl_regimes.reports.text.check import render_report
 
 SEEDS = 3
 
@@ -26,11 +26,11 @@ def demo(
 ) -> None:
     """Train the seven baselines in both control regimes, check and rank them, and build their site."""
     with reporting_errors(), reporting_interrupts():
-        submission = running.run(
+        submission = training.run(
             out=out, regimes=["control-low", "control-high"], seeds=SEEDS, jobs=jobs, device=device
         )
-        report, boards = api.check(submission), api.leaderboard(submission)
-        front_page = api.site(submission, out=out / "site", title="The seven baselines on classic control")
+        report, boards = checking.check(submission), leaderboards.leaderboard(submission)
+        front_page = sites.site(submission, out=out / "site", title="The seven baselines on classic control")
     show(report, render_report, Format.TEXT)
     typer.echo()
     show(boards, render_leaderboard, Format.TEXT)

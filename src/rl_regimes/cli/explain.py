@@ -2,11 +2,11 @@ from typing import Annotated
 
 import typer
 
+from rl_regimes.api.registration import registry
 from rl_regimes.cli.common import PluginsOption, reporting_errors
-from rl_regimes.protocol.policy import DEMANDS
-from rl_regimes.reports.markup import TEXT
-from rl_regimes.reports.rule_pages import rule_page
-from rl_regimes.sources import registry
+from rl_regimes.protocol.benchmark_policy import DEMANDS
+from rl_regimes.reports.text.markup import TEXT
+from rl_regimes.reports.text.rule_pages import rule_page
 
 
 def explain(

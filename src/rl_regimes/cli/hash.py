@@ -3,9 +3,9 @@ from typing import Annotated
 
 import typer
 
+from rl_regimes.api.loading import pack_named
 from rl_regimes.cli.common import reporting_errors
-from rl_regimes.readers.contents import submission_hash
-from rl_regimes.sources import pack_named
+from rl_regimes.readers.submissions.contents import submission_hash
 
 
 def print_hash(

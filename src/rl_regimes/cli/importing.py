@@ -5,16 +5,16 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from rl_regimes import api
+from rl_regimes.api import registration
+from rl_regimes.api.importing import import_files
 from rl_regimes.cli.common import reporting_errors
-from rl_regimes.importing import import_files
 from rl_regimes.plugins import Conditions, Hints
-from rl_regimes.reports.imported import render_found
-from rl_regimes.reports.markup import TEXT
+from rl_regimes.reports.text.imported import render_found
+from rl_regimes.reports.text.markup import TEXT
 from rl_regimes.schemas.base import parse
-from rl_regimes.schemas.errors import InputError, Problem
-from rl_regimes.schemas.manifest import MANIFEST_NAME
-from rl_regimes.schemas.regime import ScoreKind
+from rl_regimes.schemas.definitions.regime import ScoreKind
+from rl_regimes.schemas.files.manifest import MANIFEST_NAME
+from rl_regimes.utils.errors import InputError, Problem
 
 
 def import_scores(
@@ -86,7 +86,9 @@ def import_scores(
             first_iteration=first_iteration,
         )
         new_names = _pairs(renames, "--rename")
-        imported = import_files(format_name, paths, out, api.registry(), hints, layout=layout, renames=new_names)
+        imported = import_files(
+            format_name, paths, out, registration.registry(), hints, layout=layout, renames=new_names
+        )
     typer.echo(TEXT.text(f"Wrote {imported.path}. Fill in the commented lines of {out / MANIFEST_NAME}, then:"))
     typer.echo(TEXT.text(f"  regimes check {shlex.quote(str(out))}"))
     if imported.notes:
@@ -97,7 +99,7 @@ def import_scores(
 def _tasks(tasks: list[str] | None, suite: str | None) -> list[str]:
     if tasks and suite:
         raise InputError(Problem("--suite", "both a suite and tasks are named.", "give one or the other."))
-    return sorted(api.registry().suites.find(suite, "--suite").tasks) if suite else tasks or []
+    return sorted(registration.registry().suites.find(suite, "--suite").tasks) if suite else tasks or []
 
 
 def _pairs(words: list[str] | None, flag: str) -> dict[str, str]:

@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
+from rl_regimes.api.registration import registry
 from rl_regimes.cli.common import ProposesOption, TableRegimeOption, reporting_errors
-from rl_regimes.schemas.manifest import MANIFEST_NAME
-from rl_regimes.sources import registry
-from rl_regimes.starting import start_submission
+from rl_regimes.scaffolding.submission import start_submission
+from rl_regimes.schemas.files.manifest import MANIFEST_NAME
 
 
 def init(

@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 import typer
 
-from rl_regimes import api
-from rl_regimes.analysis.bootstrap import DEFAULT_RESAMPLES
+from rl_regimes.analysis.stats.bootstrap import DEFAULT_RESAMPLES
+from rl_regimes.api import leaderboards, registration, sites
 from rl_regimes.cli.common import (
     Format,
     MetricOption,
@@ -22,12 +22,12 @@ from rl_regimes.cli.common import (
     show,
 )
 from rl_regimes.cli.plotting import PlotOption, write_figure
-from rl_regimes.reports.boards import board_title, render_leaderboard, render_task_scores
-from rl_regimes.reports.csv_tables import render_csv
-from rl_regimes.reports.latex_tables import render_latex
-from rl_regimes.reports.markup import TEXT
-from rl_regimes.schemas.errors import InputError, Problem
-from rl_regimes.schemas.leaderboard import Leaderboard
+from rl_regimes.reports.export.csv_tables import render_csv
+from rl_regimes.reports.export.latex_tables import render_latex
+from rl_regimes.reports.text.boards import board_title, render_leaderboard, render_task_scores
+from rl_regimes.reports.text.markup import TEXT
+from rl_regimes.schemas.results.leaderboard import Leaderboard
+from rl_regimes.utils.errors import InputError, Problem
 
 
 class BoardFormat(StrEnum):
@@ -73,12 +73,12 @@ def leaderboard(
         if intervals and per_task:
             raise InputError(Problem("--intervals", "a task's score has only a standard error.", "drop it."))
         if site:
-            front_page = api.site(*paths, out=site, title=title or api.SITE_TITLE, replay=replay, **options)
+            front_page = sites.site(*paths, out=site, title=title or sites.SITE_TITLE, replay=replay, **options)
             typer.echo(f"Open the site: {front_page.resolve().as_uri()}", err=True)
             # The site's own boards, which leave out what it sets apart.
             boards = Leaderboard.model_validate_json((site / "data/leaderboard.json").read_bytes())
         else:
-            boards = api.leaderboard(*paths, **options)
+            boards = leaderboards.leaderboard(*paths, **options)
     if not site or per_task or output is not BoardFormat.TEXT:
         _print(boards, output, per_task=per_task, intervals=intervals)
     write_figure(boards, plot)
@@ -86,7 +86,7 @@ def leaderboard(
 
 def _print(boards: Leaderboard, output: BoardFormat, *, per_task: bool, intervals: bool) -> None:
     if output is BoardFormat.LATEX:
-        typer.echo(render_latex(boards, api.registry().metrics, per_task=per_task, intervals=intervals))
+        typer.echo(render_latex(boards, registration.registry().metrics, per_task=per_task, intervals=intervals))
     elif output is BoardFormat.CSV:
         typer.echo(render_csv(boards, per_task=per_task), nl=False)
         for board in boards.boards:  # CSV has no place for them.

@@ -3,13 +3,13 @@ from typing import Annotated, Any
 
 import typer
 
-from rl_regimes import api
+from rl_regimes.api import registration
 from rl_regimes.cli.common import PluginsOption, reporting_errors
 from rl_regimes.plugins.registry import Catalog, Registry
-from rl_regimes.readers.bundled import QUOTED, bundled_manifests, read_quoted
-from rl_regimes.readers.packs import newest_packs, pack_manifest
-from rl_regimes.reports.markup import TEXT
-from rl_regimes.schemas.report import NUMERALS
+from rl_regimes.readers.references.bundled import QUOTED, bundled_manifests, read_quoted
+from rl_regimes.readers.references.packs import newest_packs, pack_manifest
+from rl_regimes.reports.text.markup import TEXT
+from rl_regimes.schemas.results.report import NUMERALS
 
 
 class Kind(StrEnum):
@@ -25,7 +25,7 @@ class Kind(StrEnum):
 
 def list_registered(kind: Annotated[Kind, typer.Argument(help="What to list.")], plugins: PluginsOption = None) -> None:
     """List what is built in and what plugins add."""
-    registry = api.registry()
+    registry = registration.registry()
     if kind is Kind.REFERENCES:
         with reporting_errors():
             packs = {name: pack_manifest(pack) for name, pack in newest_packs().items()}

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
+from rl_regimes.api.registration import registry
 from rl_regimes.cli.common import reporting_errors
-from rl_regimes.scaffolding import write_plugin
-from rl_regimes.schemas.wording import printable
-from rl_regimes.sources import registry
+from rl_regimes.scaffolding.plugin import write_plugin
+from rl_regimes.utils.text import printable
 
 
 def new_plugin(

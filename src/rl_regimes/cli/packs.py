@@ -3,10 +3,10 @@ from typing import Annotated
 
 import typer
 
+from rl_regimes.api.packs import fetch_pack, make_pack
 from rl_regimes.cli.common import Format, PluginsOption, ReplayJobsOption, reporting_errors, show
-from rl_regimes.reports.verdict import render_report
-from rl_regimes.schemas.wording import listing, printable
-from rl_regimes.sharing import fetch_pack, make_pack
+from rl_regimes.reports.text.check import render_report
+from rl_regimes.utils.text import listing, printable
 
 
 def pack(

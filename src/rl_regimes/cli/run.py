@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from rl_regimes import api
-from rl_regimes.cli.assignments import SettingsOption, assigned
+from rl_regimes.api import registration
+from rl_regimes.api.training import Request
 from rl_regimes.cli.common import (
     DeviceOption,
     JobsOption,
@@ -17,14 +17,14 @@ from rl_regimes.cli.common import (
     reporting_errors,
     reporting_interrupts,
 )
-from rl_regimes.harness.slurm import log_folder
-from rl_regimes.harness.study import CHECKPOINT_MINUTES, Options
+from rl_regimes.cli.key_values import SettingsOption, assigned
+from rl_regimes.harness.launch.slurm import log_folder
+from rl_regimes.harness.launch.study import CHECKPOINT_MINUTES, Options
 from rl_regimes.readers.study import read_study
-from rl_regimes.reports.markup import TEXT
-from rl_regimes.reports.operations import render_estimate
-from rl_regimes.running import Request
-from rl_regimes.schemas.errors import InputError, Problem
-from rl_regimes.schemas.wording import count
+from rl_regimes.reports.text.markup import TEXT
+from rl_regimes.reports.text.operations import render_estimate
+from rl_regimes.utils.errors import InputError, Problem
+from rl_regimes.utils.text import count
 
 
 def run(
@@ -92,10 +92,12 @@ def run(
         options = Options(jobs, _shard(shard or "1/1"), checkpoint_minutes, tensorboard, device=device)
         request = Request(read_study(study, arguments), out, options, references or ())
         if dry_run:
-            typer.echo(render_estimate(request.estimate(api.registry()), TEXT))
+            typer.echo(render_estimate(request.estimate(registration.registry()), TEXT))
         elif slurm:
             named = [*(context.find_root().params["plugins"] or ()), *(plugins or ())]
-            submitted = request.submit(api.registry(), named, dict(map(_sbatch, slurm_options or ())), slurm_tasks)
+            submitted = request.submit(
+                registration.registry(), named, dict(map(_sbatch, slurm_options or ())), slurm_tasks
+            )
             if submitted:
                 job, size = submitted
                 typer.echo(f"Submitted job {job}, with {count(size, 'task')}. Its logs go to {log_folder(out)}.")
@@ -103,10 +105,10 @@ def run(
                 typer.echo("Nothing is left to train.")
             typer.echo(f"Next: regimes status {folder}")
         elif options.shard[1] > 1:
-            request.train(api.registry())
+            request.train(registration.registry())
             typer.echo(f"Shard {shard} is finished.\nNext: regimes status {folder}")
         else:
-            request.train(api.registry())
+            request.train(registration.registry())
             held = sum(not (result.reference or result.failure) for result in request.submission().results)
             typer.echo(f"{folder} holds {count(held, 'run')}.")
             typer.echo(f"Next: regimes check {folder}\n      regimes leaderboard {folder}")

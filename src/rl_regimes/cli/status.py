@@ -4,8 +4,8 @@ from typing import Annotated
 import typer
 
 from rl_regimes.cli.common import EXIT_RUN_FAILED, Format, FormatOption, reporting_errors, show
-from rl_regimes.harness.status import status_of
-from rl_regimes.reports.operations import render_status
+from rl_regimes.harness.launch.status import status_of
+from rl_regimes.reports.text.operations import render_status
 
 
 def status(

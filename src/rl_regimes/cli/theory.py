@@ -5,8 +5,8 @@ import typer
 from rl_regimes import theory
 from rl_regimes.cli.common import Format, FormatOption, reporting_errors, show
 from rl_regimes.cli.plotting import PlotOption, write_figure
-from rl_regimes.reports.theory import render_construction, render_counterexample, render_regret, render_samples
-from rl_regimes.schemas.errors import InputError, Problem
+from rl_regimes.reports.text.theory import render_construction, render_counterexample, render_regret, render_samples
+from rl_regimes.utils.errors import InputError, Problem
 
 app = typer.Typer(
     no_args_is_help=True, rich_markup_mode=None, help="Work the paper's bounds and constructions in numbers."

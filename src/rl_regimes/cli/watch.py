@@ -3,9 +3,9 @@ from typing import Annotated
 
 import typer
 
+from rl_regimes.api.videos import film_episode
 from rl_regimes.cli.common import PluginsOption, reporting_errors
-from rl_regimes.schemas.wording import count, printable
-from rl_regimes.watching import film_episode
+from rl_regimes.utils.text import count, printable
 
 
 def watch(

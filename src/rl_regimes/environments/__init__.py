@@ -2,8 +2,8 @@
 
 from rl_regimes.environments.atari import ATARI
 from rl_regimes.environments.control import CONTROL
+from rl_regimes.environments.gymnasium_ids import GYMNASIUM
 from rl_regimes.environments.minatar import MINATAR
-from rl_regimes.environments.registered import GYMNASIUM
 from rl_regimes.plugins import Family, hookimpl
 
 

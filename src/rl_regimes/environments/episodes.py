@@ -2,13 +2,13 @@
 
 import math
 
-from rl_regimes.environments.registered import can_make
+from rl_regimes.environments.gymnasium_ids import can_make
 from rl_regimes.environments.seeds import evaluation_seed
 from rl_regimes.plugins import Environment, Family, Regime
-from rl_regimes.schemas.errors import InputError, Problem
-from rl_regimes.schemas.run import Episode, Run, unpack_actions
+from rl_regimes.schemas.files.run import Episode, Run, unpack_actions
 from rl_regimes.schemas.submission import Benchmark, Result
-from rl_regimes.schemas.wording import count, listing
+from rl_regimes.utils.errors import InputError, Problem
+from rl_regimes.utils.text import count, listing
 
 SCORE_TOLERANCE = 1e-9
 """Only for the order in which another harness may have added the rewards."""

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from rl_regimes.plugins import Algorithm, Family, Regime, Resources, Training
-from rl_regimes.schemas.run import Provider, Run
-from rl_regimes.schemas.submission import grouped
-from rl_regimes.schemas.wording import listing
-from rl_regimes.schemas.work import CohortRecord
+from rl_regimes.schemas.files.run import Provider, Run
+from rl_regimes.schemas.files.work import CohortRecord
+from rl_regimes.utils.collections import grouped
+from rl_regimes.utils.text import listing
 
 
 class RunKey(NamedTuple):

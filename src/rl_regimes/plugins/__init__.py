@@ -29,10 +29,10 @@ from rl_regimes.plugins.hooks import hookimpl
 from rl_regimes.plugins.loop import BudgetSpent, Loan, OwnLoop, Recurrent
 from rl_regimes.plugins.reader import Hints, Reader, Table, TableRow, file_by_file
 from rl_regimes.plugins.rule import Rule, Ruling, rule
-from rl_regimes.schemas.capacity import Capacity
-from rl_regimes.schemas.metric import Metric, Scores
-from rl_regimes.schemas.regime import Conditions, ReferenceScore, ReferenceTable, Regime, Suite
-from rl_regimes.schemas.run import Device
+from rl_regimes.schemas.definitions.capacity import Capacity
+from rl_regimes.schemas.definitions.metric import Metric, Scores
+from rl_regimes.schemas.definitions.regime import Conditions, ReferenceScore, ReferenceTable, Regime, Suite
+from rl_regimes.schemas.files.run import Device
 
 __all__ = [
     "Agent",

@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from rl_regimes.plugins.environment import ObservationFormat, TaskSpec
-from rl_regimes.schemas.capacity import Capacity
-from rl_regimes.schemas.errors import Problem
-from rl_regimes.schemas.regime import Regime
-from rl_regimes.schemas.run import Device
+from rl_regimes.schemas.definitions.capacity import Capacity
+from rl_regimes.schemas.definitions.regime import Regime
+from rl_regimes.schemas.files.run import Device
+from rl_regimes.utils.errors import Problem
 
 Actions = NDArray[np.integer[Any]]
 

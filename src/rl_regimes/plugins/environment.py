@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from rl_regimes.schemas.base import Model, parse
-from rl_regimes.schemas.regime import Conditions, ReferenceTable
+from rl_regimes.schemas.definitions.regime import Conditions, ReferenceTable
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from rl_regimes.plugins.agent import Algorithm
 from rl_regimes.plugins.hooks import hookimpl
 from rl_regimes.plugins.registry import BUILT_IN, Registry
 from rl_regimes.plugins.tracebacks import explained
-from rl_regimes.schemas.errors import InputError, Problem
-from rl_regimes.schemas.run import PASSED_IN
+from rl_regimes.schemas.files.run import PASSED_IN
+from rl_regimes.utils.errors import InputError, Problem
 
 
 def add_plugin(registry: Registry, plugin: object) -> None:

@@ -11,8 +11,8 @@ from pydantic import BaseModel
 from rl_regimes.plugins.agent import Resources, Training, this_cpu
 from rl_regimes.plugins.environment import ObservationFormat
 from rl_regimes.schemas.base import Model
-from rl_regimes.schemas.capacity import Capacity
-from rl_regimes.schemas.regime import Regime
+from rl_regimes.schemas.definitions.capacity import Capacity
+from rl_regimes.schemas.definitions.regime import Regime
 
 if TYPE_CHECKING:
     import gymnasium

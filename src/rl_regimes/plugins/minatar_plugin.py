@@ -10,7 +10,7 @@ from collections.abc import Collection
 from pydantic import JsonValue
 
 from rl_regimes.plugins.registry import BUILT_IN, Registry
-from rl_regimes.schemas.manifest import Manifest
+from rl_regimes.schemas.files.manifest import Manifest
 
 PROVIDER = "rl-regimes-minatar"
 FAMILY, SUITE, PLUGINS_REGIMES = "minatar", "minatar-5", ("minatar-100k", "minatar-1m")

@@ -16,8 +16,8 @@ from rl_regimes.plugins.agent import Algorithm
 from rl_regimes.plugins.environment import Family
 from rl_regimes.plugins.tracebacks import explained, is_users_own
 from rl_regimes.plugins.values import described, held_by
-from rl_regimes.schemas.errors import InputError, Problem
-from rl_regimes.schemas.run import Provider
+from rl_regimes.schemas.files.run import Provider
+from rl_regimes.utils.errors import InputError, Problem
 
 Origin = Callable[[Any], Provider]
 """Asked about a registered item when it is about to be used, since its code may have been edited by then."""

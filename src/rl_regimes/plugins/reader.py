@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Literal
 
 from rl_regimes.plugins.environment import Family
-from rl_regimes.schemas.errors import InputError, Problem, Problems
-from rl_regimes.schemas.regime import Conditions
-from rl_regimes.schemas.wording import listing
+from rl_regimes.schemas.definitions.regime import Conditions
+from rl_regimes.utils.errors import InputError, Problem, Problems
+from rl_regimes.utils.text import listing
 
 _NOT_STATED = Conditions()
 

@@ -11,15 +11,15 @@ from typing import Any, Protocol, TypeVar
 from rl_regimes.plugins import hooks, origins
 from rl_regimes.plugins.agent import Algorithm
 from rl_regimes.plugins.environment import Family
-from rl_regimes.plugins.offers import offers_of
+from rl_regimes.plugins.hook_calls import offers_of
 from rl_regimes.plugins.reader import Reader
 from rl_regimes.plugins.rule import Rule
 from rl_regimes.plugins.tracebacks import explained
-from rl_regimes.schemas.errors import InputError, Problem, unknown_name
-from rl_regimes.schemas.metric import Metric
-from rl_regimes.schemas.regime import Regime, Suite
-from rl_regimes.schemas.run import Provider
-from rl_regimes.schemas.wording import listing, printable, spelling_key
+from rl_regimes.schemas.definitions.metric import Metric
+from rl_regimes.schemas.definitions.regime import Regime, Suite
+from rl_regimes.schemas.files.run import Provider
+from rl_regimes.utils.errors import InputError, Problem, unknown_name
+from rl_regimes.utils.text import listing, printable, spelling_key
 
 BUILT_IN = "built-in"
 RESERVED_ALGORITHM_NAMES = ("core", "all", "none")

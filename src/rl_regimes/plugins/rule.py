@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
-from rl_regimes.schemas.report import PRINCIPLES, Level, Status
+from rl_regimes.schemas.results.report import PRINCIPLES, Level, Status
 from rl_regimes.schemas.submission import Submission
 
 if TYPE_CHECKING:

@@ -6,13 +6,13 @@ from dataclasses import asdict, replace
 
 from rl_regimes.plugins import Rule, Ruling
 from rl_regimes.plugins.registry import Registry
+from rl_regimes.protocol.benchmark_policy import apply_policy
 from rl_regimes.protocol.claims import assess
 from rl_regimes.protocol.lineage import changed_settings
-from rl_regimes.protocol.policy import apply_policy
 from rl_regimes.protocol.standings import Standings
-from rl_regimes.schemas.manifest import PROTOCOL_VERSION
-from rl_regimes.schemas.policy import Policy
-from rl_regimes.schemas.report import (
+from rl_regimes.schemas.files.benchmark_policy import Policy
+from rl_regimes.schemas.files.manifest import PROTOCOL_VERSION
+from rl_regimes.schemas.results.report import (
     PRINCIPLES,
     EntryFacts,
     Finding,

@@ -4,17 +4,17 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import get_args
 
-from rl_regimes.analysis.comparison import LEAST_RUNS
-from rl_regimes.analysis.ranks import TIE
+from rl_regimes.analysis.boards.comparison import LEAST_RUNS
+from rl_regimes.analysis.stats.ranks import TIE
 from rl_regimes.plugins import Metric, Ruling
 from rl_regimes.plugins.registry import Registry
 from rl_regimes.protocol.lineage import parent_of
 from rl_regimes.protocol.plugin_metrics import guarded_metrics
 from rl_regimes.protocol.standings import Standings
-from rl_regimes.schemas.claims import ClaimVerdict, Comparison, Gain, JudgedClaim, Judgement
-from rl_regimes.schemas.manifest import Claim
+from rl_regimes.schemas.files.manifest import Claim
+from rl_regimes.schemas.results.claims import ClaimVerdict, Comparison, Gain, JudgedClaim, Judgement
 from rl_regimes.schemas.submission import Benchmark, Submission
-from rl_regimes.schemas.wording import listing
+from rl_regimes.utils.text import listing
 
 GAIN_TOLERANCE = 0.01
 

@@ -1,10 +1,10 @@
 """What is known of an algorithm apart from its scores. Plugins are not asked: a verdict must not depend on them."""
 
 from rl_regimes.plugins.registry import Registry
-from rl_regimes.readers.bundled import bundled_entries
-from rl_regimes.schemas.capacity import Capacity, Representation
+from rl_regimes.readers.references.bundled import bundled_entries
+from rl_regimes.schemas.definitions.capacity import Capacity, Representation
 from rl_regimes.schemas.submission import CORE_ALGORITHMS, Benchmark, Submission
-from rl_regimes.schemas.wording import spelling_key
+from rl_regimes.utils.text import spelling_key
 
 _CORE_REPRESENTATIONS: dict[str, Representation] = {
     "c51": "categorical",

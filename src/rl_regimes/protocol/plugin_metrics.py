@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from rl_regimes.analysis.integrity import OVERFLOWING_SCORE
+from rl_regimes.analysis.boards.integrity import OVERFLOWING_SCORE
 from rl_regimes.plugins.registry import Registry
 from rl_regimes.plugins.tracebacks import explained
-from rl_regimes.schemas.metric import Floats, Metric, MetricError, Scores
+from rl_regimes.schemas.definitions.metric import Floats, Metric, MetricError, Scores
 
 
 def guarded_metrics(registry: Registry) -> dict[str, Metric]:

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations, product
 
-from rl_regimes.analysis import integrity
-from rl_regimes.analysis.comparison import Side, contrast
-from rl_regimes.analysis.entry import Entry
+from rl_regimes.analysis.boards import integrity
+from rl_regimes.analysis.boards.comparison import Side, contrast
+from rl_regimes.analysis.boards.entry import Entry
 from rl_regimes.environments.episodes import selection_fault
 from rl_regimes.plugins import Conditions, Metric, ReferenceTable, Suite
-from rl_regimes.schemas.claims import Comparison
-from rl_regimes.schemas.metric import MetricError
+from rl_regimes.schemas.definitions.metric import MetricError
+from rl_regimes.schemas.results.claims import Comparison
 from rl_regimes.schemas.submission import CORE_ALGORITHMS, Benchmark, Result, Submission
-from rl_regimes.schemas.wording import listing
+from rl_regimes.utils.text import listing
 
 UNEVEN_RUNS = 1.5
 """Past this ratio between tasks, extra seeds on its best tasks could win an entry the IQM."""

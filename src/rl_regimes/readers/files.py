@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
-from rl_regimes.schemas.errors import InputError, Problem
+from rl_regimes.utils.errors import InputError, Problem
 
 MAX_MEGABYTES = 128
 """For one file, and for a submission's tables together, after decompression."""

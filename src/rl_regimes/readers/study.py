@@ -6,9 +6,9 @@ from typing import Any
 
 from rl_regimes.readers.files import read_toml
 from rl_regimes.schemas.base import parse
-from rl_regimes.schemas.errors import InputError, unknown_name
-from rl_regimes.schemas.manifest import MANIFEST_NAME, PROTOCOL_VERSION
-from rl_regimes.schemas.study import Study, StudyRegime
+from rl_regimes.schemas.files.manifest import MANIFEST_NAME, PROTOCOL_VERSION
+from rl_regimes.schemas.files.study import Study, StudyRegime
+from rl_regimes.utils.errors import InputError, unknown_name
 
 
 def is_study(path: Path) -> bool:

@@ -3,7 +3,7 @@
 import zlib
 
 from rl_regimes.schemas.submission import CORE_ALGORITHMS
-from rl_regimes.schemas.wording import spelling_key
+from rl_regimes.utils.text import spelling_key
 
 # Okabe and Ito's palette for colour-blind readers. Its yellow and black fail on white or on dark, so one is grey.
 _CORE = dict(

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError, WithJsonSchema
 from pydantic_core import ErrorDetails, PydanticCustomError
 
-from rl_regimes.schemas.errors import InputError, Problem, unknown_name
+from rl_regimes.utils.errors import InputError, Problem, unknown_name
 
 Text = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1), WithJsonSchema({"type": "string", "pattern": r"\S"})

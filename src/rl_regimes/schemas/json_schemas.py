@@ -3,11 +3,11 @@
 import json
 
 from rl_regimes.schemas.base import Model
-from rl_regimes.schemas.manifest import Manifest
-from rl_regimes.schemas.policy import Policy
-from rl_regimes.schemas.report import Report
-from rl_regimes.schemas.run import FailedRun, Run
-from rl_regimes.schemas.study import Study
+from rl_regimes.schemas.files.benchmark_policy import Policy
+from rl_regimes.schemas.files.manifest import Manifest
+from rl_regimes.schemas.files.run import FailedRun, Run
+from rl_regimes.schemas.files.study import Study
+from rl_regimes.schemas.results.report import Report
 
 MODELS: dict[str, type[Model]] = {
     "manifest": Manifest,

@@ -2,16 +2,15 @@
 
 import json
 import re
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple, TypeVar, get_args
+from typing import Literal, NamedTuple
 
-from rl_regimes.schemas.capacity import Capacity
-from rl_regimes.schemas.manifest import AlgorithmEntry, Manifest, PinnedSubmission
-from rl_regimes.schemas.regime import (
+from rl_regimes.schemas.definitions.capacity import Capacity
+from rl_regimes.schemas.definitions.evidence import EVIDENCE_LEVELS, Evidence
+from rl_regimes.schemas.definitions.regime import (
     DIVIDING_CONDITIONS,
     REQUIRED_CONDITIONS,
     Conditions,
@@ -19,25 +18,15 @@ from rl_regimes.schemas.regime import (
     Regime,
     Suite,
 )
-from rl_regimes.schemas.run import Run
-from rl_regimes.schemas.wording import listing
+from rl_regimes.schemas.files.manifest import AlgorithmEntry, Manifest, PinnedSubmission
+from rl_regimes.schemas.files.run import Run
+from rl_regimes.utils.collections import grouped
+from rl_regimes.utils.text import listing
 
 CORE_ALGORITHMS = ("dqn", "double-q", "dueling", "prioritized", "c51", "qr-dqn", "iqn")
 UNSTATED_REGIME = "unstated"
 
-Evidence = Literal["declared", "measured", "replayed"]
-EVIDENCE_LEVELS: tuple[Evidence, ...] = get_args(Evidence)
 Kind = Literal["submission", "table", "plan"]
-Item = TypeVar("Item")
-Key = TypeVar("Key", bound=Hashable)
-
-
-def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
-    """`items` by `key`, in order of first appearance."""
-    groups: defaultdict[Key, list[Item]] = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return dict(groups)
 
 
 class Curve(NamedTuple):

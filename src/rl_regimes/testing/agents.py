@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rl_regimes.harness.checkpoints import Checkpoints
 from rl_regimes.harness.cohort import Cohort
-from rl_regimes.harness.training import Trainer
+from rl_regimes.harness.training.checkpoints import Checkpoints
+from rl_regimes.harness.training.trainer import Trainer
 from rl_regimes.plugins import Resumable
 from rl_regimes.testing.clauses import BreachError, Clauses, InapplicableError
-from rl_regimes.testing.rehearsal import Rehearsal, Trace
+from rl_regimes.testing.recorded_training import Rehearsal, Trace
 
 
 class AgentClauses(Clauses):

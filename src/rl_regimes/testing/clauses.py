@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from rl_regimes.harness.cohort import Cohort
 from rl_regimes.plugins import Capacity
-from rl_regimes.schemas.wording import listing
-from rl_regimes.testing.rehearsal import Trace, sample_observations
+from rl_regimes.testing.recorded_training import Trace, sample_observations
+from rl_regimes.utils.text import listing
 
 
 class Pace(NamedTuple):

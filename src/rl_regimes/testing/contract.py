@@ -4,22 +4,22 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from rl_regimes.api.registration import registry
 from rl_regimes.harness.cohort import Cohort
-from rl_regimes.harness.faults import fault_of
-from rl_regimes.harness.formats import in_format
-from rl_regimes.harness.plan import make_plan
+from rl_regimes.harness.planning.plan import make_plan
+from rl_regimes.harness.training.failures import fault_of
+from rl_regimes.harness.training.observations import in_format
 from rl_regimes.plugins import Algorithm, Conditions, OwnLoop
 from rl_regimes.plugins.loading import with_algorithms
 from rl_regimes.readers.study import read_study
-from rl_regimes.schemas.errors import InputError, Problem
 from rl_regimes.schemas.submission import CORE_ALGORITHMS
-from rl_regimes.schemas.wording import listing, spelling_key
-from rl_regimes.sources import registry
 from rl_regimes.testing.agents import AgentClauses
 from rl_regimes.testing.clauses import BreachError, InapplicableError, UnreachedError
 from rl_regimes.testing.loops import LoopClauses
-from rl_regimes.testing.rehearsal import FaultError
+from rl_regimes.testing.recorded_training import FaultError
 from rl_regimes.testing.report import Clause, ContractReport
+from rl_regimes.utils.errors import InputError, Problem
+from rl_regimes.utils.text import listing, spelling_key
 
 MOST_STEPS = 2_000
 """How long to wait for a policy to change. A loop of its own cannot be cut short, and takes them all."""

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rl_regimes.harness.cohort import Cohort
-from rl_regimes.harness.loan import CountedLoan, train_own_loop
+from rl_regimes.harness.external.loan import CountedLoan, train_own_loop
 from rl_regimes.plugins import Capacity, Outcome, OwnLoop, Recurrent
 from rl_regimes.plugins.loop import BatchPolicy
 from rl_regimes.testing.clauses import Clauses, InapplicableError
-from rl_regimes.testing.rehearsal import TIMINGS, FaultError, Trace
+from rl_regimes.testing.recorded_training import TIMINGS, FaultError, Trace
 
 EVALUATIONS = 4
 

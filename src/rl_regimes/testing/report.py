@@ -3,7 +3,7 @@
 from typing import Literal
 
 from rl_regimes.schemas.base import Model
-from rl_regimes.schemas.wording import count, printable
+from rl_regimes.utils.text import count, printable
 
 MARKS = {"pass": "pass", "fail": "FAIL", "not_applicable": "n/a", "not_reached": "-"}
 

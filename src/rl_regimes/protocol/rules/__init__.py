@@ -13,7 +13,7 @@ from rl_regimes.protocol.rules import (
     references,
     task_sets,
 )
-from rl_regimes.schemas.report import PRINCIPLES
+from rl_regimes.schemas.results.report import PRINCIPLES
 
 _MODULES = (rankings, gains, comparators, core, parity, references, capacity, task_sets, integrity, measured)
 

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator
 
 from rl_regimes.plugins import Capacity, Ruling, rule
 from rl_regimes.plugins.registry import Registry
-from rl_regimes.readers.bundled import bundled_manifests
-from rl_regimes.schemas.capacity import COSTS
-from rl_regimes.schemas.submission import Submission, grouped, largest_measured_capacity
-from rl_regimes.schemas.wording import listing
+from rl_regimes.readers.references.bundled import bundled_manifests
+from rl_regimes.schemas.definitions.capacity import COSTS
+from rl_regimes.schemas.submission import Submission, largest_measured_capacity
+from rl_regimes.utils.collections import grouped
+from rl_regimes.utils.text import listing
 
 
 @rule("CAP001", principle=4)

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from rl_regimes.analysis.entry import Entry
-from rl_regimes.analysis.ranks import TIE
+from rl_regimes.analysis.boards.entry import Entry
+from rl_regimes.analysis.stats.ranks import TIE
 from rl_regimes.plugins import Metric, Ruling, rule
 from rl_regimes.plugins.registry import Registry
 from rl_regimes.protocol.claims import assess, rivals_of
 from rl_regimes.protocol.lineage import parent_of, representation_of
-from rl_regimes.readers.bundled import bundled_manifests, read_bundled
-from rl_regimes.schemas.capacity import DISTRIBUTIONAL
+from rl_regimes.readers.references.bundled import bundled_manifests, read_bundled
+from rl_regimes.schemas.definitions.capacity import DISTRIBUTIONAL
 from rl_regimes.schemas.submission import CORE_ALGORITHMS, Benchmark, Submission
-from rl_regimes.schemas.wording import listing, spelling_key
+from rl_regimes.utils.text import listing, spelling_key
 
 BORROWED_RANK = "rank_in_another_regime"
 

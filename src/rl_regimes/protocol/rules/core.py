@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from rl_regimes.plugins import Conditions, Ruling, rule
 from rl_regimes.plugins.registry import Registry
+from rl_regimes.protocol.fix_commands import SEPARATE_FOLDER, completion_command, lendable, must_train_apart
 from rl_regimes.protocol.lineage import parent_of
-from rl_regimes.protocol.remedies import SEPARATE_FOLDER, completion_command, lendable, must_train_apart
-from rl_regimes.schemas.manifest import MANIFEST_NAME
-from rl_regimes.schemas.regime import REQUIRED_CONDITIONS
-from rl_regimes.schemas.submission import CORE_ALGORITHMS, Benchmark, Submission, grouped
-from rl_regimes.schemas.wording import count, duration, listing
+from rl_regimes.schemas.definitions.regime import REQUIRED_CONDITIONS
+from rl_regimes.schemas.files.manifest import MANIFEST_NAME
+from rl_regimes.schemas.submission import CORE_ALGORITHMS, Benchmark, Submission
+from rl_regimes.utils.collections import grouped
+from rl_regimes.utils.text import count, duration, listing
 
 
 @rule("COR001", principle=3, needs_runs=False)

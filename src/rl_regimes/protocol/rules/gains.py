@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from rl_regimes.analysis.ranks import TIE
+from rl_regimes.analysis.stats.ranks import TIE
 from rl_regimes.plugins import Ruling, rule
 from rl_regimes.plugins.registry import Registry
 from rl_regimes.protocol.claims import assess, misstates_gain, untested
 from rl_regimes.schemas.submission import Submission
-from rl_regimes.schemas.wording import listing
+from rl_regimes.utils.text import listing
 
 INFLATION_FACTOR = 2
 INFLATION_MARGIN = 0.05

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from rl_regimes.analysis import integrity
+from rl_regimes.analysis.boards import integrity
 from rl_regimes.plugins import Ruling, rule
 from rl_regimes.plugins.registry import Registry
-from rl_regimes.protocol.remedies import LEAST_SEEDS, completion_command
-from rl_regimes.schemas.regime import REQUIRED_CONDITIONS
-from rl_regimes.schemas.submission import UNSTATED_REGIME, Result, Submission, grouped
-from rl_regimes.schemas.wording import count, listing
+from rl_regimes.protocol.fix_commands import LEAST_SEEDS, completion_command
+from rl_regimes.schemas.definitions.regime import REQUIRED_CONDITIONS
+from rl_regimes.schemas.submission import UNSTATED_REGIME, Result, Submission
+from rl_regimes.utils.collections import grouped
+from rl_regimes.utils.text import count, listing
 
 ADVISED_SEEDS = 5
 

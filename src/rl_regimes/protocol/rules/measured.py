@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from rl_regimes.analysis.integrity import failures_in_words, skipped_seeds
+from rl_regimes.analysis.boards.integrity import failures_in_words, skipped_seeds
 from rl_regimes.environments.episodes import selection_fault
 from rl_regimes.plugins import Ruling, rule
 from rl_regimes.plugins.registry import Registry
-from rl_regimes.protocol.remedies import completion_command
-from rl_regimes.schemas.submission import Submission, grouped
-from rl_regimes.schemas.wording import count, listing
+from rl_regimes.protocol.fix_commands import completion_command
+from rl_regimes.schemas.submission import Submission
+from rl_regimes.utils.collections import grouped
+from rl_regimes.utils.text import count, listing
 
 TRAIN_AGAIN = "Restore the file, or delete it and train that run again."
 MOST_RUNS_NAMED = 10

@@ -5,10 +5,11 @@ from itertools import product
 
 from rl_regimes.plugins import Ruling, rule
 from rl_regimes.plugins.registry import Registry
+from rl_regimes.protocol.fix_commands import completion_command
 from rl_regimes.protocol.lineage import baselines_of, changed_settings
-from rl_regimes.protocol.remedies import completion_command
-from rl_regimes.schemas.submission import CORE_ALGORITHMS, Submission, grouped
-from rl_regimes.schemas.wording import count, listing
+from rl_regimes.schemas.submission import CORE_ALGORITHMS, Submission
+from rl_regimes.utils.collections import grouped
+from rl_regimes.utils.text import count, listing
 
 
 @rule("COR006", principle=3, level="should", needs_runs=False, about="proposals")

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from itertools import combinations
 
-from rl_regimes.analysis.ranks import TIE
+from rl_regimes.analysis.stats.ranks import TIE
 from rl_regimes.plugins import Conditions, Regime, Ruling, rule
 from rl_regimes.plugins.registry import Registry
 from rl_regimes.protocol.claims import assess, describe, rivals_of, untested
-from rl_regimes.protocol.remedies import can_train, changed_conditions, command_for_new_regimes, seeds_in_use
-from rl_regimes.schemas.submission import CORE_ALGORITHMS, UNSTATED_REGIME, Benchmark, Submission, grouped
-from rl_regimes.schemas.wording import count, listing
+from rl_regimes.protocol.fix_commands import can_train, changed_conditions, command_for_new_regimes, seeds_in_use
+from rl_regimes.schemas.submission import CORE_ALGORITHMS, UNSTATED_REGIME, Benchmark, Submission
+from rl_regimes.utils.collections import grouped
+from rl_regimes.utils.text import count, listing
 
 LEAST_BUDGET_RATIO = 10
 LEAST_SHARED_TASKS = 5

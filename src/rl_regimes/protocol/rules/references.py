@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from rl_regimes.plugins import Conditions, Ruling, rule
 from rl_regimes.plugins.registry import Registry
 from rl_regimes.protocol.rules.integrity import ADVISED_SEEDS
-from rl_regimes.schemas.regime import DIVIDING_CONDITIONS, REQUIRED_CONDITIONS
-from rl_regimes.schemas.submission import Benchmark, Loan, Submission, grouped
-from rl_regimes.schemas.wording import count, listing
+from rl_regimes.schemas.definitions.regime import DIVIDING_CONDITIONS, REQUIRED_CONDITIONS
+from rl_regimes.schemas.submission import Benchmark, Loan, Submission
+from rl_regimes.utils.collections import grouped
+from rl_regimes.utils.text import count, listing
 
 LESSER_CONDITIONS = [name for name in Conditions.model_fields if name not in DIVIDING_CONDITIONS]
 

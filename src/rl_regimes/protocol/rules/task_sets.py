@@ -6,11 +6,12 @@ from dataclasses import replace
 from rl_regimes.plugins import Ruling, Suite, rule
 from rl_regimes.plugins.registry import Registry
 from rl_regimes.protocol.claims import describe
-from rl_regimes.protocol.remedies import completion_command
+from rl_regimes.protocol.fix_commands import completion_command
 from rl_regimes.protocol.rules.rankings import LEAST_SHARED_TASKS
-from rl_regimes.schemas.manifest import MANIFEST_NAME
-from rl_regimes.schemas.submission import Benchmark, Submission, grouped
-from rl_regimes.schemas.wording import count, listing
+from rl_regimes.schemas.files.manifest import MANIFEST_NAME
+from rl_regimes.schemas.submission import Benchmark, Submission
+from rl_regimes.utils.collections import grouped
+from rl_regimes.utils.text import count, listing
 
 
 @rule("SET001", principle=5, needs_runs=False)

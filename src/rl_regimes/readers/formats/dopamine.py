@@ -9,9 +9,9 @@ from pydantic import BaseModel, Field, StrictFloat
 
 from rl_regimes.plugins import Conditions, Hints, Reader, Table, TableRow, file_by_file
 from rl_regimes.readers.files import read_json
-from rl_regimes.schemas.errors import InputError, Problem
-from rl_regimes.schemas.submission import grouped
-from rl_regimes.schemas.wording import spelling_key
+from rl_regimes.utils.collections import grouped
+from rl_regimes.utils.errors import InputError, Problem
+from rl_regimes.utils.text import spelling_key
 
 ITERATION_FRAMES = 1_000_000
 STICKY_ACTION_PROBABILITY = 0.25

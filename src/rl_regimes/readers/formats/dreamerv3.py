@@ -6,13 +6,13 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, StrictFloat
 
-from rl_regimes.analysis.integrity import LEAST_SHARE_OF_BUDGET
+from rl_regimes.analysis.boards.integrity import LEAST_SHARE_OF_BUDGET
 from rl_regimes.plugins import Conditions, Hints, Reader, Table, TableRow, file_by_file
-from rl_regimes.readers.episodes import Episode, window_means
 from rl_regimes.readers.files import read_json
-from rl_regimes.schemas.errors import InputError, Problem, Problems
-from rl_regimes.schemas.submission import grouped
-from rl_regimes.schemas.wording import count, listing
+from rl_regimes.readers.importing.training_curves import Episode, window_means
+from rl_regimes.utils.collections import grouped
+from rl_regimes.utils.errors import InputError, Problem, Problems
+from rl_regimes.utils.text import count, listing
 
 FRAMES_PER_STEP = 4
 WINDOW_FRAMES = 10_000

@@ -6,7 +6,7 @@ from typing import Any
 
 from rl_regimes.plugins import Hints, Reader, Table, file_by_file
 from rl_regimes.readers.files import read_json, read_npz
-from rl_regimes.readers.matrices import matrix_table
+from rl_regimes.readers.tables.matrices import matrix_table
 
 _LAYOUT = "an object: {algorithm: runs x tasks}, {algorithm: {task: runs}} or {task: runs}"
 

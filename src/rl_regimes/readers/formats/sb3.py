@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from rl_regimes.plugins import Conditions, Hints, Reader, Table, TableRow, file_by_file
-from rl_regimes.readers.episodes import Episode, mean, training_curve, window_note, window_steps
 from rl_regimes.readers.files import read_npz
 from rl_regimes.readers.formats.sb3_monitor import Monitor, read_monitors
-from rl_regimes.schemas.errors import InputError, Problem, Problems, unknown_name
+from rl_regimes.readers.importing.training_curves import Episode, mean, training_curve, window_note, window_steps
+from rl_regimes.utils.errors import InputError, Problem, Problems, unknown_name
 
 LEARNING_STANDARD_ERRORS = 5
 """A fixed policy's later episodes all but never beat its earlier ones by this many."""

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from pydantic import BaseModel, FiniteFloat, ValidationError
 
 from rl_regimes.readers.files import read_text
-from rl_regimes.readers.numbers import Notation
-from rl_regimes.readers.sheets import misshapen, text_sheets
-from rl_regimes.schemas.errors import InputError, Problem, Problems
+from rl_regimes.readers.tables.numbers import Notation
+from rl_regimes.readers.tables.sheets import misshapen, text_sheets
+from rl_regimes.utils.errors import InputError, Problem, Problems
 
 _AS_WRITTEN = "use the file as Stable-Baselines3 wrote it."
 _APART = "keep each run's monitor files in a folder of their own."

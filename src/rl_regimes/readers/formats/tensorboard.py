@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rl_regimes.plugins import Conditions, Hints, Reader, Table, TableRow
-from rl_regimes.readers.episodes import Episode, mean, training_curve, window_note, window_steps
 from rl_regimes.readers.files import check_size
-from rl_regimes.schemas.errors import InputError, Problem
-from rl_regimes.schemas.wording import listing
+from rl_regimes.readers.importing.training_curves import Episode, mean, training_curve, window_note, window_steps
+from rl_regimes.utils.errors import InputError, Problem
+from rl_regimes.utils.text import listing
 
 TRAINING_TAG = "charts/episodic_return"
 EVALUATION_TAG = "eval/episodic_return"

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from rl_regimes.plugins import Hints, Reader, Table, file_by_file
-from rl_regimes.readers.sheets import TABLE_FILES, read_sheets
-from rl_regimes.readers.wide import wide_table
-from rl_regimes.schemas.errors import Problems
+from rl_regimes.readers.tables.sheets import TABLE_FILES, read_sheets
+from rl_regimes.readers.tables.wide import wide_table
+from rl_regimes.utils.errors import Problems
 
 
 def _read(path: Path, hints: Hints) -> Table:

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from rl_regimes.reports.figures.files import check_figure_file, save
-from rl_regimes.schemas.analyses import Analysis, CurveAnalysis, ProfileAnalysis
-from rl_regimes.schemas.leaderboard import Leaderboard
-from rl_regimes.schemas.theory import Counterexample, RegretBounds, SampleBounds
+from rl_regimes.schemas.results.analyses import Analysis, CurveAnalysis, ProfileAnalysis
+from rl_regimes.schemas.results.leaderboard import Leaderboard
+from rl_regimes.schemas.results.theory import Counterexample, RegretBounds, SampleBounds
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -8,13 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import ScaledTranslation
 
-from rl_regimes.reports.figures import words
+from rl_regimes.reports.figures import labels as words
 from rl_regimes.reports.figures.intervals import key_to_marks
-from rl_regimes.reports.figures.looks import Look, looks_of
-from rl_regimes.reports.figures.sheet import Block, lay_out, log_ticks, number_ticks
-from rl_regimes.schemas.analyses import CapacityAnalysis, CapacityRow, CapacitySection
-from rl_regimes.schemas.capacity import Capacity
-from rl_regimes.schemas.submission import grouped
+from rl_regimes.reports.figures.page import Block, lay_out, log_ticks, number_ticks
+from rl_regimes.reports.figures.styles import Look, looks_of
+from rl_regimes.schemas.definitions.capacity import Capacity
+from rl_regimes.schemas.results.analyses import CapacityAnalysis, CapacityRow, CapacitySection
+from rl_regimes.utils.collections import grouped
 
 MEASURES = {
     "parameters": "Parameters",

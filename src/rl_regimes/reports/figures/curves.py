@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from rl_regimes.reports.figures import words
-from rl_regimes.reports.figures.looks import Look, looks_of
-from rl_regimes.reports.figures.sheet import Block, lay_out, number_ticks, width_for
-from rl_regimes.schemas.analyses import CurveAnalysis, CurveSection, ProfileAnalysis, Trace
+from rl_regimes.reports.figures import labels as words
+from rl_regimes.reports.figures.page import Block, lay_out, number_ticks, width_for
+from rl_regimes.reports.figures.styles import Look, looks_of
+from rl_regimes.schemas.results.analyses import CurveAnalysis, CurveSection, ProfileAnalysis, Trace
 
 TRAINING = {"step": "Agent steps", "frame": "Frames", "iteration": "Iterations"}
 

@@ -8,10 +8,10 @@ from matplotlib import style
 from matplotlib.figure import Figure
 
 from rl_regimes.reports.figures import capacity, curves, efficiency, intervals, ranks, theory
-from rl_regimes.schemas import analyses
-from rl_regimes.schemas.errors import InputError, Problem
-from rl_regimes.schemas.leaderboard import Leaderboard
-from rl_regimes.schemas.theory import Construction, Counterexample, RegretBounds, SampleBounds
+from rl_regimes.schemas.results import analyses
+from rl_regimes.schemas.results.leaderboard import Leaderboard
+from rl_regimes.schemas.results.theory import Construction, Counterexample, RegretBounds, SampleBounds
+from rl_regimes.utils.errors import InputError, Problem
 
 FIGURES: dict[type, Callable[[Any], Figure]] = {
     Leaderboard: intervals.draw_leaderboard,

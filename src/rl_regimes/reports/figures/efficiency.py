@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from rl_regimes.reports.analyses import NOT_REACHED
-from rl_regimes.reports.figures import words
+from rl_regimes.reports.figures import labels as words
 from rl_regimes.reports.figures.curves import TRAINING
-from rl_regimes.reports.figures.looks import INK, Look, looks_of
-from rl_regimes.reports.figures.sheet import Block, lay_out, name_rows, number_ticks, rows_height, say_in_row, width_for
-from rl_regimes.schemas.analyses import Arrival, EfficiencyAnalysis, EfficiencySection
+from rl_regimes.reports.figures.page import Block, lay_out, name_rows, number_ticks, rows_height, say_in_row, width_for
+from rl_regimes.reports.figures.styles import INK, Look, looks_of
+from rl_regimes.reports.text.analyses import NOT_REACHED
+from rl_regimes.schemas.results.analyses import Arrival, EfficiencyAnalysis, EfficiencySection
 
 MOST_COLUMNS = 7
 

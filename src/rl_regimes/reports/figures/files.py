@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rl_regimes.schemas.errors import InputError, Problem
-from rl_regimes.schemas.wording import listing
+from rl_regimes.utils.errors import InputError, Problem
+from rl_regimes.utils.text import listing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

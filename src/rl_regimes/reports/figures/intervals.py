@@ -7,13 +7,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from rl_regimes.reports.evidence import ROLES
-from rl_regimes.reports.figures import words
-from rl_regimes.reports.figures.looks import FAINT, INK, Look, looks_of
-from rl_regimes.reports.figures.sheet import Block, lay_out, name_rows, number_ticks, rows_height, say_in_row, width_for
-from rl_regimes.schemas.analyses import GainAnalysis, GainRow, SuiteAnalysis
-from rl_regimes.schemas.leaderboard import Board, Estimate, Leaderboard
-from rl_regimes.schemas.submission import grouped
+from rl_regimes.reports.figures import labels as words
+from rl_regimes.reports.figures.page import Block, lay_out, name_rows, number_ticks, rows_height, say_in_row, width_for
+from rl_regimes.reports.figures.styles import FAINT, INK, Look, looks_of
+from rl_regimes.reports.text.check_tables import ROLES
+from rl_regimes.schemas.results.analyses import GainAnalysis, GainRow, SuiteAnalysis
+from rl_regimes.schemas.results.leaderboard import Board, Estimate, Leaderboard
+from rl_regimes.utils.collections import grouped
 
 
 class Mark(NamedTuple):

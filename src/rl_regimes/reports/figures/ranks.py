@@ -6,14 +6,14 @@ from itertools import pairwise
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from rl_regimes.reports.figures import words
+from rl_regimes.reports.figures import labels as words
 from rl_regimes.reports.figures.intervals import Mark, draw_marks, key_to_marks
-from rl_regimes.reports.figures.looks import Look, looks_of
-from rl_regimes.reports.figures.sheet import Block, lay_out, rows_height, widest, width_for
-from rl_regimes.schemas.analyses import RankAnalysis, Shift, Stage
-from rl_regimes.schemas.leaderboard import Estimate
+from rl_regimes.reports.figures.page import Block, lay_out, rows_height, widest, width_for
+from rl_regimes.reports.figures.styles import Look, looks_of
+from rl_regimes.schemas.results.analyses import RankAnalysis, Shift, Stage
+from rl_regimes.schemas.results.leaderboard import Estimate
 from rl_regimes.schemas.submission import UNSTATED_REGIME
-from rl_regimes.schemas.wording import listing
+from rl_regimes.utils.text import listing
 
 MOST_COLUMNS = 4
 

@@ -7,11 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rl_regimes.reports.colours import colour_of
-from rl_regimes.reports.figures.looks import INK, Look
-from rl_regimes.reports.figures.sheet import Block, lay_out, log_ticks, name_rows, number_ticks, rows_height, say_in_row
-from rl_regimes.reports.theory import CAVEAT, FLOOR, quantity
-from rl_regimes.schemas.metric import Floats
-from rl_regimes.schemas.theory import Construction, Counterexample, RegretBounds, SampleBounds
+from rl_regimes.reports.figures.page import Block, lay_out, log_ticks, name_rows, number_ticks, rows_height, say_in_row
+from rl_regimes.reports.figures.styles import INK, Look
+from rl_regimes.reports.text.theory import CAVEAT, FLOOR, quantity
+from rl_regimes.schemas.definitions.metric import Floats
+from rl_regimes.schemas.results.theory import Construction, Counterexample, RegretBounds, SampleBounds
 
 # Approximators are not algorithms. They borrow the palette, from its most distinct colours on.
 PALETTE = tuple(map(colour_of, ("dueling", "qr-dqn", "prioritized", "iqn", "c51", "double-q", "dqn")))

@@ -8,7 +8,7 @@ from typing import Literal
 
 from rl_regimes.readers.files import inside, read_text
 from rl_regimes.schemas.base import Model, parse
-from rl_regimes.schemas.errors import InputError, Problem
+from rl_regimes.utils.errors import InputError, Problem
 
 RECORD_NAME = ".site-files.json"
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rl_regimes.schemas.analyses import RankAnalysis, Reversal
-from rl_regimes.schemas.metric import Floats
-from rl_regimes.schemas.site import MeanCurve
+from rl_regimes.schemas.definitions.metric import Floats
+from rl_regimes.schemas.results.analyses import RankAnalysis, Reversal
+from rl_regimes.schemas.results.site import MeanCurve
 
 
 @dataclass(frozen=True)

@@ -8,20 +8,21 @@ from importlib.resources import files
 import jinja2
 import markupsafe
 
-from rl_regimes.analysis.ranks import overlap_ranks, ranks
-from rl_regimes.reports.boards import board_facts, board_title, representation_cell
+from rl_regimes.analysis.stats.ranks import overlap_ranks, ranks
 from rl_regimes.reports.colours import colour_of
-from rl_regimes.reports.csv_tables import render_csv
-from rl_regimes.reports.evidence import CLAIM_VERDICTS, claim_lines
-from rl_regimes.reports.legend import has_interval
+from rl_regimes.reports.export.csv_tables import render_csv
 from rl_regimes.reports.site.geometry import Axis, rank_links, sketch
-from rl_regimes.reports.verdict import VERDICTS, scope_line
-from rl_regimes.schemas.leaderboard import Board
-from rl_regimes.schemas.metric import Metric
-from rl_regimes.schemas.report import NUMERALS, PRINCIPLES, Report
-from rl_regimes.schemas.site import Site, file_stem
-from rl_regimes.schemas.submission import CORE_ALGORITHMS, grouped
-from rl_regimes.schemas.wording import count, listing, printable
+from rl_regimes.reports.text.boards import board_facts, board_title, representation_cell
+from rl_regimes.reports.text.check import VERDICTS, scope_line
+from rl_regimes.reports.text.check_tables import CLAIM_VERDICTS, claim_lines
+from rl_regimes.reports.text.legend import has_interval
+from rl_regimes.schemas.definitions.metric import Metric
+from rl_regimes.schemas.results.leaderboard import Board
+from rl_regimes.schemas.results.report import NUMERALS, PRINCIPLES, Report
+from rl_regimes.schemas.results.site import Site, file_stem
+from rl_regimes.schemas.submission import CORE_ALGORITHMS
+from rl_regimes.utils.collections import grouped
+from rl_regimes.utils.text import count, listing, printable
 
 FRONT_PAGE = "index.html"
 

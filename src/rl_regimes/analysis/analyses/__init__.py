@@ -1,0 +1,1 @@
+"""The analyses of `regimes analyze`."""

@@ -1,0 +1,157 @@
+"""Picks the boards and the entries that a rank chart can follow across a family's budgets, and analyses those."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from rl_regimes.analysis.analyses.reversals import analyse_ranks
+from rl_regimes.analysis.boards.board_entries import Field
+from rl_regimes.analysis.boards.build import Ranking
+from rl_regimes.schemas.definitions.metric import MetricError
+from rl_regimes.schemas.definitions.regime import Regime
+from rl_regimes.schemas.results.analyses import RankAnalysis
+from rl_regimes.schemas.results.quoted import QuotedTable
+from rl_regimes.schemas.results.site import RankChart
+from rl_regimes.schemas.submission import CORE_ALGORITHMS
+from rl_regimes.utils.collections import grouped
+from rl_regimes.utils.text import listing
+
+MOST_LINES = 12
+"""More cannot be told apart, and the pairs to test grow with their square."""
+
+
+class _Point(NamedTuple):
+    label: str
+    algorithm: str
+    source: str
+    place: int
+
+
+@dataclass(frozen=True, eq=False)
+class _Column:
+    board: Field | QuotedTable
+    regime: Regime
+    tasks: frozenset[str]
+    points: Sequence[_Point]
+
+
+Line = Mapping[_Column, _Point]
+
+
+def rank_charts(fields: Sequence[Field], quoted: Sequence[QuotedTable], ranking: Ranking) -> Iterator[RankChart]:
+    for family, alike in grouped(_columns(fields, quoted, ranking), lambda column: column.regime.family).items():
+        columns = max((_grown(first, alike) for first in alike), key=_coverage)
+        if len(every_line := _lines(columns)) < 2:
+            continue
+        lines, tasks = dict(list(every_line.items())[:MOST_LINES]), sorted(_shared_tasks(columns))
+        found = (_analysis(columns, lines, tasks, replace(ranking, by=metric)) for metric in ranking.metrics)
+        sources = {label: {point.source for point in line.values()} for label, line in lines.items()}
+        yield RankChart(
+            family=family,
+            tasks=len(tasks),
+            candidates=len(every_line),
+            algorithms={label: next(iter(line.values())).algorithm for label, line in lines.items()},
+            captions={column.regime.name: _caption(column) for column in columns},
+            analyses=[analysis for analysis in found if analysis and analysis.shifts],
+            joins=_joins(columns, [lines[label] for label, each in sources.items() if len(each) > 1]),
+        )
+
+
+def _columns(fields: Sequence[Field], quoted: Sequence[QuotedTable], ranking: Ranking) -> Iterator[_Column]:
+    for field in fields:
+        if (regime := field.benchmark.regime) and not regime.trial_of:
+            # By the median, which even published means give, so that every metric's chart follows the same entries.
+            labels = replace(field, ranking=replace(ranking, by=ranking.metrics[0])).entries
+            ranked = [(label, field.contenders[label]) for label in labels]
+            points = [
+                _Point(label, each.algorithm, str(each.submission.path), i) for i, (label, each) in enumerate(ranked)
+            ]
+            yield _Column(field, regime, frozenset(field.benchmark.suite.tasks), points)
+    for table in quoted:
+        points = [_Point(name, name, table.name, place) for place, name in enumerate(table.figures)]
+        yield _Column(table, table.regime, frozenset(table.suite.tasks), points)
+
+
+def _grown(first: _Column, columns: Sequence[_Column]) -> list[_Column]:
+    """From one board, with the board of each other budget that adds most, if any adds anything."""
+    chosen = [first]
+    for budget, alike in grouped(columns, lambda column: column.regime.budget_steps).items():
+        if budget != first.regime.budget_steps:
+            chosen = max([chosen, *([*chosen, each] for each in alike)], key=_coverage)
+    return sorted(chosen, key=lambda column: column.regime.budget_steps)
+
+
+def _shared_tasks(columns: Sequence[_Column]) -> frozenset[str]:
+    return frozenset.intersection(*(column.tasks for column in columns))
+
+
+def _coverage(columns: Sequence[_Column]) -> int:
+    """How many points a chart of these would join. Quoted aggregates hold only for their whole suite."""
+    tasks = _shared_tasks(columns)
+    possible = tasks and all(isinstance(each.board, Field) or each.tasks == tasks for each in columns)
+    return sum(map(len, _lines(columns).values())) if possible else -1
+
+
+def _lines(columns: Sequence[_Column]) -> dict[str, Line]:
+    """By label: one of each core baseline, then the rest by the best place that they reach.
+
+    A line stays within one source, since two labs may mean different things by one name. Only a core baseline that no
+    source ran twice is followed from one source to another.
+    """
+    own: dict[tuple[str, str], dict[_Column, _Point]] = {}
+    for column in columns:
+        for point in column.points:
+            own.setdefault((point.algorithm, point.source), {})[column] = point
+    lines = sorted(
+        (line for line in own.values() if len(line) > 1), key=lambda line: min(p.place for p in line.values())
+    )
+    labelled = {next(iter(line.values())).label: line for line in lines}
+    first = {next(iter(line.values())).algorithm: label for label, line in reversed(labelled.items())}
+    core = {first[name]: labelled[first[name]] for name in CORE_ALGORITHMS if name in first}
+    joined = {
+        name: line for name in CORE_ALGORITHMS if name not in first and len(line := _across_sources(name, columns)) > 1
+    }
+    return {**core, **joined, **labelled}
+
+
+def _across_sources(algorithm: str, columns: Sequence[_Column]) -> dict[_Column, _Point]:
+    """In each column, from the source that has most of the core baselines there."""
+    line = {}
+    for column in columns:
+        core = Counter(point.source for point in column.points if point.algorithm in CORE_ALGORITHMS)
+        if offers := [point for point in column.points if point.algorithm == algorithm]:
+            line[column] = min(offers, key=lambda point: (-core[point.source], point.source))
+    return line
+
+
+def _joins(columns: Sequence[_Column], lines: Sequence[Line]) -> list[str]:
+    """Whose scores stand in each column, for the lines that join sources."""
+    by_column = {column: dict.fromkeys(line[column].source for line in lines if column in line) for column in columns}
+    return [f"{column.regime.name} from {listing(sources, most=3)}" for column, sources in by_column.items() if sources]
+
+
+def _caption(column: _Column) -> str:
+    kind = column.board.conditions.score_kind if isinstance(column.board, Field) else "quoted"
+    return f"{column.regime.budget_steps:,} steps" + (f", {kind.replace('_', ' ')}" if kind and kind != "final" else "")
+
+
+def _analysis(
+    columns: Sequence[_Column], lines: Mapping[str, Line], tasks: Sequence[str], ranking: Ranking
+) -> RankAnalysis | None:
+    fields, quoted = [], []
+    for column in columns:
+        labels = {label: line[column].label for label, line in lines.items() if column in line}
+        if isinstance(column.board, QuotedTable):
+            quoted.append(
+                replace(column.board, figures={new: column.board.figures[old] for new, old in labels.items()})
+            )
+        elif labels:
+            kept = {new: column.board.contenders[old] for new, old in labels.items()}
+            narrowed = {label: replace(each, entry=replace(each.entry, tasks=tasks)) for label, each in kept.items()}
+            fields.append(Field(column.regime.name, narrowed, ranking))
+    with suppress(MetricError):  # A plugin's metric that fails has no chart. The boards' notes say why.
+        if any(field.entries for field in fields):
+            return analyse_ranks(fields, quoted, (), ranking, (), with_crossings=False)
+    return None

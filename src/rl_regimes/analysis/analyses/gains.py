@@ -1,0 +1,51 @@
+"""One algorithm against each other entry of a field."""
+
+from rl_regimes.analysis.boards.board_entries import Field, estimate_of, sides_of
+from rl_regimes.analysis.boards.comparison import contrast
+from rl_regimes.analysis.boards.entry import Entry
+from rl_regimes.analysis.stats.distributions import probability_of_improvement
+from rl_regimes.schemas.results.analyses import GainRow, GainSection
+from rl_regimes.schemas.results.leaderboard import Estimate
+from rl_regimes.schemas.submission import CORE_ALGORITHMS
+from rl_regimes.utils.text import spelling_key
+
+
+def gain_section(field: Field, label: str, parent: str | None) -> GainSection:
+    ranking, sides = field.ranking, sides_of(field.entries, field.ranking)
+    rivals = {rival: field.contenders[rival].algorithm for rival in field.entries if rival != label}
+    strongest = next((rival for rival, name in rivals.items() if name in CORE_ALGORITHMS), None)
+    parents = [rival for rival, name in rivals.items() if parent and spelling_key(name) == spelling_key(parent)]
+    rows = [
+        GainRow.model_validate(
+            {
+                "regime": field.name,
+                "suite": field.benchmark.suite.name,
+                "reference_table": field.benchmark.reference.name,
+                "metric": ranking.by.name,
+                "algorithm": label,
+                "rival": rival,
+                **contrast(sides[label], sides[rival], ranking.by)._asdict(),
+                "roles": ["parent"] * (rival in parents) + ["strongest_core"] * (rival == strongest),
+                "probability_of_improvement": _improvement(field.entries[label], field.entries[rival], field),
+            }
+        )
+        for rival in rivals
+    ]
+    notes = []
+    if parent is None:
+        notes.append(f"What {label} builds on is not stated. Name it with --parent.")
+    elif parent != "none" and not parents:
+        notes.append(f"Its parent, {parent}, is not ranked here.")
+    if not strongest:
+        notes.append("No other core baseline is ranked here.")
+    estimate = estimate_of(field.entries[label], ranking)
+    return GainSection(algorithm=label, estimate=estimate, rows=tuple(rows), **field.section(*notes))
+
+
+def _improvement(ours: Entry, theirs: Entry, field: Field) -> Estimate:
+    """Means would give the share of tasks won, which is another thing."""
+    if not ours.scores or not theirs.scores or ours.has_published_means or theirs.has_published_means:
+        return Estimate()
+    return probability_of_improvement(
+        ours.scores, theirs.scores, seed=field.ranking.seed, resamples=field.ranking.resamples
+    )

@@ -1,0 +1,217 @@
+"""How a ranking moves from one budget to another, and which pairs reverse."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from rl_regimes.analysis.analyses.crossings import crossings
+from rl_regimes.analysis.boards import curves
+from rl_regimes.analysis.boards.board_entries import Field, estimate_of, retraining, sides_of
+from rl_regimes.analysis.boards.build import Ranking
+from rl_regimes.analysis.boards.entry import Entry
+from rl_regimes.analysis.stats import bootstrap
+from rl_regimes.analysis.stats.ranks import holm, kendall_tau, order, rank_intervals, ranks
+from rl_regimes.schemas.definitions.metric import Floats
+from rl_regimes.schemas.results.analyses import RankAnalysis, Reversal, Shift, Stage, Standing
+from rl_regimes.schemas.results.leaderboard import Estimate
+from rl_regimes.schemas.results.quoted import QuotedTable
+from rl_regimes.utils.errors import InputError, Problem
+from rl_regimes.utils.text import listing
+
+SIGNIFICANCE = 0.05
+RESAMPLES_PER_PAIR = 400
+"""So that about ten resamples lie in the tail at which the first of that many pairs is judged."""
+MOST_RESAMPLES = 50_000
+
+
+@dataclass(frozen=True)
+class _Stage:
+    name: str
+    budget: float
+    section: Mapping[str, Any]
+    estimates: Mapping[str, Estimate]
+    entries: Mapping[str, Entry]
+    """Empty for quoted aggregates."""
+
+    def value(self, label: str) -> float:
+        return self.estimates[label].value or 0.0
+
+    def shared_with(self, other: "_Stage", ranking: Ranking) -> list[str]:
+        """From the best here down."""
+        shared = (label for label in self.estimates if label in other.estimates)
+        return sorted(shared, key=lambda label: -ranking.by.merit(self.value(label)))
+
+
+def analyse_ranks(
+    fields: Sequence[Field],
+    quoted: Sequence[QuotedTable],
+    at: Sequence[float],
+    ranking: Ranking,
+    notes: Sequence[str],
+    *,
+    with_crossings: bool = True,
+) -> RankAnalysis:
+    """`at` are points of each field's curves, to compare in place of regimes."""
+    notes = [*notes, *(f"{field.why_unranked()} Nothing there is ranked." for field in fields if not field.entries)]
+    notes += [f"{each.name} has no {ranking.by.name}." for each in quoted if not each.values(ranking.by.name)]
+    if at:
+        series = [_points(field, at, named=len(fields) > 1) for field in fields if field.entries]
+    else:
+        regimes = [*map(_regime, fields), *(_quoted(each, ranking) for each in quoted)]
+        series = [sorted((stage for stage in regimes if stage.estimates), key=lambda stage: stage.budget)]
+    if not (stages := [stage for each in series for stage in each]):
+        cause = f"no entry can be ranked by {ranking.by.name}. {' '.join(notes)}"
+        fix = retraining(fields) or "name the tasks that were run with --suite or --task, or another metric."
+        raise InputError(Problem("ranks", cause, fix))
+    steps = [
+        (before, after, shared)
+        for each in series
+        for before, after in combinations(each, 2)
+        if 0 <= before.budget < after.budget and len(shared := before.shared_with(after, ranking)) > 1
+    ]
+    pairs = sum(len(shared) * (len(shared) - 1) // 2 for _, _, shared in steps)
+    finer = replace(ranking, resamples=max(ranking.resamples, min(RESAMPLES_PER_PAIR * pairs, MOST_RESAMPLES)))
+    draws = {id(stage): _draws(stage, finer) for stage in stages}
+    shifts = [_shift(before, after, shared, draws[id(before)], draws[id(after)]) for before, after, shared in steps]
+
+    notes += _caveats(fields, at, compared=bool(steps))
+    if any(draws.values()) and 2 * pairs / (finer.resamples + 1) > SIGNIFICANCE:
+        notes.append(f"{finer.resamples:,} resamples cannot show significance among {pairs:,} pairs. Use more.")
+    return RankAnalysis(
+        **ranking.method,
+        test_resamples=finer.resamples,
+        stages=tuple(_standings(stage, draws[id(stage)], ranking) for stage in stages),
+        shifts=_adjusted(shifts, pairs),
+        crossings=tuple(crossing for field in fields if with_crossings for crossing in crossings(field)),
+        notes=tuple(notes),
+    )
+
+
+def _regime(field: Field) -> _Stage:
+    budget = field.benchmark.regime.budget_steps if field.benchmark.regime else -1
+    estimates = {label: estimate_of(entry, field.ranking) for label, entry in field.entries.items()}
+    return _Stage(field.name, budget, field.section(), estimates, field.entries)
+
+
+def _quoted(table: QuotedTable, ranking: Ranking) -> _Stage:
+    section = {"regime": table.regime.name, "suite": table.suite.name, "reference_table": table.reference_table}
+    estimates = {name: table.figures[name][ranking.by.name] for name in table.values(ranking.by.name)}
+    name = f"{table.regime.name} ({table.name})"
+    return _Stage(name, table.regime.budget_steps, section | {"notes": (table.note,)}, estimates, {})
+
+
+def _points(field: Field, at: Sequence[float], *, named: bool) -> list[_Stage]:
+    entries, unit, notes = curves.with_curves(field.entries)
+    if not entries:
+        cause = f"in {field.name}, no entry has curves on every task."
+        raise InputError(Problem("at", cause, "leave it out, or give a table with a step, frame or iteration column."))
+    stages = []
+    for point in sorted(set(at)):
+        there = {label: curves.as_of(entry, point) for label, entry in entries.items() if curves.covers(entry, point)}
+        if not there:
+            span = curves.axis(next(iter(entries.values())).counted)
+            cause = f"no entry's curves cover {curves.point_name(point, unit)}."
+            raise InputError(Problem("at", cause, f"use a point from {unit} {span[0]:,.0f} to {span[-1]:,.0f}."))
+        short = [label for label in entries if label not in there]
+        lacking = [f"The curves of {listing(short)} do not cover {curves.point_name(point, unit)}."] if short else []
+        estimates = {label: estimate_of(entry, field.ranking) for label, entry in there.items()}
+        name = f"{field.name}, " * named + curves.point_name(point, unit)
+        stages.append(_Stage(name, point, field.section(*notes, *lacking), estimates, there))
+    return stages
+
+
+def _caveats(fields: Sequence[Field], at: Sequence[float], *, compared: bool) -> Iterator[str]:
+    if at:
+        yield "An early point of a long run is not a low-data regime, which has settings and schedules of its own."
+    elif not compared:
+        yield "No two algorithms are at two budgets. Add a regime, or name points of the curves with --at."
+    for one, other in combinations([] if at else fields, 2):
+        if one.conditions.divided_from(other.conditions):
+            yield f"{one.name} and {other.name} differ in score kind, sticky actions or action set. That moves ranks."
+        if one.benchmark.reference.name != other.benchmark.reference.name:
+            yield f"{one.name} and {other.name} are normalised by different tables, which also moves ranks."
+
+
+def _draws(stage: _Stage, ranking: Ranking) -> dict[str, Floats]:
+    return {
+        label: side.draws[ranking.by.name] for label, side in sides_of(stage.entries, ranking).items() if side.draws
+    }
+
+
+def _standings(stage: _Stage, draws: Mapping[str, Floats], ranking: Ranking) -> Stage:
+    sign = ranking.by.merit(1)
+    places = ranks({label: sign * stage.value(label) for label in stage.estimates})
+    intervals = (
+        rank_intervals({label: sign * each for label, each in draws.items()}) if draws.keys() == places.keys() else {}
+    )
+    standings = []
+    for label in sorted(places, key=places.__getitem__):
+        best, worst = intervals.get(label, (None, None))
+        standings.append(
+            Standing(
+                algorithm=label, estimate=stage.estimates[label], rank=places[label], best_rank=best, worst_rank=worst
+            )
+        )
+    return Stage(name=stage.name, standings=tuple(standings), **stage.section)
+
+
+def _shift(
+    before: _Stage,
+    after: _Stage,
+    shared: Sequence[str],
+    draws_before: Mapping[str, Floats],
+    draws_after: Mapping[str, Floats],
+) -> Shift:
+    """Its p-values are not yet adjusted. `shared` runs from the best at the earlier stage down."""
+    reversals = []
+    for first, second in combinations(shared, 2):
+        if order(before.value(first), before.value(second)) * order(after.value(first), after.value(second)) < 0:
+            early, early_p = _difference(first, second, before, draws_before)
+            late, late_p = _difference(first, second, after, draws_after)
+            p_value = None if early_p is None or late_p is None else max(early_p, late_p)
+            reversals.append(
+                Reversal(
+                    ahead_before=first,
+                    ahead_after=second,
+                    before=early,
+                    after=late,
+                    p_value=p_value,
+                    at_resolution=p_value is not None and p_value <= 2 / (len(draws_before[first]) + 1),
+                    significant=None,
+                )
+            )
+    return Shift(
+        before=before.name,
+        after=after.name,
+        pairs=len(shared) * (len(shared) - 1) // 2,
+        kendall_tau=kendall_tau(*([stage.value(label) for label in shared] for stage in (before, after))),
+        reversals=tuple(reversals),
+        left_out=tuple(label for label in {**before.estimates, **after.estimates} if label not in shared),
+    )
+
+
+def _difference(first: str, second: str, stage: _Stage, draws: Mapping[str, Floats]) -> tuple[Estimate, float | None]:
+    """With the two-sided p-value of its sign."""
+    value = stage.value(first) - stage.value(second)
+    if first not in draws or second not in draws:
+        return Estimate(value=value), None
+    resampled = draws[first] - draws[second]
+    against = np.count_nonzero(order(resampled, 0) != np.sign(value))
+    return bootstrap.summarise(value, resampled), min(1.0, 2 * (against + 1) / (len(resampled) + 1))
+
+
+def _adjusted(shifts: Sequence[Shift], pairs: int) -> tuple[Shift, ...]:
+    """Every pair was looked at, so those that did not reverse count too, with a p-value of 1."""
+    found = [each.p_value for shift in shifts for each in shift.reversals if each.p_value is not None]
+    adjusted = iter(holm([*found, *[1.0] * (pairs - len(found))]))
+
+    def adjust(reversal: Reversal) -> Reversal:
+        if reversal.p_value is None:
+            return reversal
+        p_value = next(adjusted)
+        return reversal.model_copy(update={"p_value": p_value, "significant": p_value <= SIGNIFICANCE})
+
+    return tuple(shift.model_copy(update={"reversals": tuple(map(adjust, shift.reversals))}) for shift in shifts)

@@ -1,0 +1,33 @@
+"""Each entry of a field on its own: its capacity beside its score, and its performance profile."""
+
+from collections.abc import Sequence
+
+from rl_regimes.analysis.boards.board_entries import Field, estimate_of, places_of
+from rl_regimes.analysis.stats.distributions import profile
+from rl_regimes.schemas.definitions.capacity import Capacity
+from rl_regimes.schemas.results.analyses import CapacityRow, CapacitySection, Profile, ProfileSection
+from rl_regimes.utils.text import listing
+
+
+def capacity_section(field: Field) -> CapacitySection:
+    places, rows = places_of(field.entries, field.ranking), []
+    for label, entry in field.entries.items():
+        each = field.contenders[label]
+        capacity = each.submission.capacity(each.algorithm, each.benchmark) or Capacity()
+        estimate = estimate_of(entry, field.ranking)
+        rows.append(CapacityRow(algorithm=label, rank=places[label], estimate=estimate, capacity=capacity))
+    unstated = [row.algorithm for row in rows if row.capacity == Capacity()]
+    notes = [f"No capacity is stated for {listing(unstated)}. A manifest can give it."] if unstated else []
+    return CapacitySection(rows=tuple(rows), **field.section(*notes))
+
+
+def profile_section(field: Field, thresholds: Sequence[float]) -> ProfileSection:
+    seed, resamples = field.ranking.seed, field.ranking.resamples
+    profiles = [
+        Profile(algorithm=label, shares=tuple(profile(entry.scores, thresholds, seed=seed, resamples=resamples)))
+        for label, entry in field.entries.items()
+        if entry.scores and not entry.has_published_means
+    ]
+    means = [label for label, entry in field.entries.items() if entry.has_published_means]
+    notes = [f"No profile for {listing(means)}: it needs each run's score."] if means else []
+    return ProfileSection(profiles=tuple(profiles), **field.section(*notes))

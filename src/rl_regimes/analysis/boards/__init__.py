@@ -1,0 +1,1 @@
+"""Groups results into leaderboards, and ranks them."""

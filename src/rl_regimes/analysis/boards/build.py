@@ -1,0 +1,192 @@
+"""Ranks the entries of each regime. There is no ranking across regimes."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from statistics import fmean, stdev
+from typing import Any, NamedTuple
+
+from rl_regimes.analysis.boards.entry import Entry
+from rl_regimes.analysis.boards.grouping import Contender, board_groups
+from rl_regimes.analysis.boards.integrity import failed_seeds
+from rl_regimes.analysis.boards.notes import board_notes
+from rl_regimes.analysis.stats.ranks import rank_changes, ranks
+from rl_regimes.schemas.definitions.metric import Metric, MetricError
+from rl_regimes.schemas.definitions.regime import Conditions
+from rl_regimes.schemas.results.leaderboard import Board, Estimate, Leaderboard, Row, TaskScore
+from rl_regimes.schemas.results.quoted import QuotedTable
+from rl_regimes.schemas.submission import Submission
+from rl_regimes.utils.collections import grouped
+from rl_regimes.utils.text import listing
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """How boards are computed."""
+
+    metrics: Sequence[Metric]
+    by: Metric
+    seed: int
+    resamples: int
+
+    @property
+    def method(self) -> dict[str, Any]:
+        """What an analysis says of it."""
+        return {
+            "metric": self.by.name,
+            "higher_is_better": self.by.higher_is_better,
+            "seed": self.seed,
+            "resamples": self.resamples,
+        }
+
+    def merits(self, rows: Sequence[Row]) -> dict[str, float]:
+        """Of the ranked rows, by label."""
+        values = {row.label: row.metrics[self.by.name].value for row in rows if row.rank}
+        return {label: self.by.merit(value) for label, value in values.items() if value is not None}
+
+
+def build_leaderboard(
+    submissions: Sequence[Submission], ranking: Ranking, quoted: Sequence[QuotedTable] = ()
+) -> Leaderboard:
+    boards: list[Board] = []
+    for contenders in board_groups(submissions):
+        boards.append(_compared(_board(contenders, ranking), boards, ranking))
+    boards += [_quoted_board(table, ranking) for table in quoted]
+    boards.sort(key=lambda board: (board.family, board.budget_steps or 0))
+    return Leaderboard(metric=ranking.by.name, seed=ranking.seed, resamples=ranking.resamples, boards=tuple(boards))
+
+
+def _board(contenders: Mapping[str, Contender], ranking: Ranking) -> Board:
+    benchmark = next(iter(contenders.values())).benchmark
+    regime = benchmark.regime
+    values_by = {label: each.ranked_value(ranking.by) for label, each in contenders.items()}
+    merits = {label: ranking.by.merit(value) for label, value in values_by.items() if value is not None}
+    places = ranks(merits)
+    figures = {label: _estimates(each.entry, ranking) for label, each in contenders.items()}
+    rows = [_row(label, each, places.get(label), figures[label].estimates) for label, each in contenders.items()]
+    faults = grouped(((fault, label) for label, each in figures.items() for fault in each.faults), lambda pair: pair[0])
+    gaps = [f"No figure for {listing(label for _, label in pairs)}: {fault}." for fault, pairs in faults.items()]
+    conditions = {result.conditions for each in contenders.values() for result in each.entry.counted}
+    values = {name: {getattr(each, name) for each in conditions} for name in Conditions.model_fields}
+    shared = Conditions(**{name: next(iter(found)) for name, found in values.items() if len(found) == 1})
+    assumable = benchmark.assumable_conditions.stated() if shared.stated() else {}
+    return Board(
+        regime=benchmark.name,
+        family=benchmark.suite.family,
+        budget_steps=regime.budget_steps if regime else None,
+        trial_of=regime.trial_of if regime else None,
+        custom_regime=benchmark.custom_regime,
+        suite=benchmark.suite.name,
+        custom_suite=benchmark.custom_suite,
+        tasks=benchmark.suite.tasks,
+        reference_table=benchmark.reference.name,
+        conditions=shared,
+        assumed_conditions=Conditions(**{name: value for name, value in assumable.items() if values[name] == {None}}),
+        rows=tuple(sorted(rows, key=lambda row: (row.rank or len(rows) + 1, row.label))),
+        notes=(*board_notes(contenders), *gaps),
+    )
+
+
+def _quoted_board(table: QuotedTable, ranking: Ranking) -> Board:
+    """Aggregates with no scores behind them share a board with nothing."""
+    places = ranks({name: ranking.by.merit(value) for name, value in table.values(ranking.by.name).items()})
+    rows = [
+        Row(
+            algorithm=name,
+            source=table.name,
+            label=name,
+            rank=places.get(name),
+            metrics={metric.name: figures.get(metric.name, Estimate()) for metric in ranking.metrics},
+            evidence="declared",
+            capacity=None,
+            tasks={},
+            missing_tasks=(),
+        )
+        for name, figures in table.figures.items()
+    ]
+    return Board(
+        regime=table.regime.name,
+        family=table.regime.family,
+        budget_steps=table.regime.budget_steps,
+        trial_of=None,
+        custom_regime=False,
+        suite=table.suite.name,
+        custom_suite=False,
+        tasks=table.suite.tasks,
+        reference_table=table.reference_table,
+        conditions=Conditions(),
+        assumed_conditions=Conditions(),
+        rows=tuple(sorted(rows, key=lambda row: row.rank or 0)),
+        notes=(table.note,),
+    )
+
+
+class _Figures(NamedTuple):
+    estimates: dict[str, Estimate]
+    faults: list[str]
+
+
+def _estimates(entry: Entry, ranking: Ranking) -> _Figures:
+    """A plugin's metric that fails leaves a blank, unless it is the one that ranks."""
+
+    def of(metrics: Sequence[Metric]) -> dict[str, Estimate]:
+        return entry.estimates(metrics, seed=ranking.seed, resamples=ranking.resamples)
+
+    with suppress(MetricError):
+        return _Figures(of(ranking.metrics), [])
+    found = _Figures({}, [])
+    for metric in ranking.metrics:
+        try:
+            found.estimates.update(of([metric]))
+        except MetricError as error:
+            if metric.name == ranking.by.name:
+                raise
+            found.estimates[metric.name] = Estimate()
+            found.faults.append(error.cause)
+    return found
+
+
+def _row(label: str, contender: Contender, rank: int | None, estimates: dict[str, Estimate]) -> Row:
+    entry = contender.entry
+    return Row(
+        algorithm=contender.algorithm,
+        source=str(contender.submission.path),
+        reference=contender.reference,
+        label=label,
+        rank=rank,
+        metrics=estimates,
+        evidence=contender.submission.evidence(entry.results),
+        capacity=contender.submission.capacity(contender.algorithm, contender.benchmark),
+        tasks={
+            task: TaskScore(
+                mean=fmean(result.score for result in results),
+                runs=None if results[0].seed is None else len(results),
+                sem=stdev(result.score for result in results) / len(results) ** 0.5 if len(results) > 1 else None,
+            )
+            for task, results in entry.whole_tasks.items()
+        },
+        missing_tasks=tuple(entry.missing_tasks),
+        failed_seeds=failed_seeds(entry.counted),
+    )
+
+
+def _compared(board: Board, earlier: Sequence[Board], ranking: Ranking) -> Board:
+    """`board` with its changes of rank since the next smaller regime of its family."""
+    for other in reversed(earlier):
+        changes = rank_changes(ranking.merits(other.rows), ranking.merits(board.rows))
+        if changes and _precedes(other, board):
+            rows = tuple(row.model_copy(update={"rank_change": changes.get(row.label)}) for row in board.rows)
+            notes = board.notes
+            if set(other.tasks) != set(board.tasks):
+                notes += (f"{other.regime} ran other tasks ({other.suite}), which also moves ranks.",)
+            if other.reference_table != board.reference_table:
+                notes += (f"{other.regime} is normalised by {other.reference_table}, which also moves ranks.",)
+            return board.model_copy(update={"rows": rows, "compared_with": other.regime, "notes": notes})
+    return board
+
+
+def _precedes(smaller: Board, larger: Board) -> bool:
+    if smaller.family != larger.family or smaller.trial_of or larger.trial_of:
+        return False
+    differ = smaller.conditions.divided_from(larger.conditions)
+    return not differ and 0 < (smaller.budget_steps or 0) < (larger.budget_steps or 0)

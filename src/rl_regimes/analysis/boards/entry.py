@@ -1,0 +1,80 @@
+"""One algorithm's results on one suite, and the figures that they can honestly give."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from rl_regimes.analysis.stats import bootstrap
+from rl_regimes.schemas.definitions.metric import Floats, Metric, Scores
+from rl_regimes.schemas.definitions.regime import ReferenceScore, ReferenceTable
+from rl_regimes.schemas.results.leaderboard import Estimate
+from rl_regimes.schemas.submission import Result
+from rl_regimes.utils.collections import grouped
+
+Raw = TypeVar("Raw", float, Floats)
+
+
+def normalise(score: Raw, scale: ReferenceScore) -> Raw:
+    return (score - scale.random) / (scale.reference - scale.random)
+
+
+@dataclass(frozen=True)
+class Entry:
+    results: Sequence[Result]
+    tasks: Sequence[str]
+    """The suite's. Results on other tasks are left out."""
+    reference: ReferenceTable
+
+    @cached_property
+    def by_task(self) -> Mapping[str, list[Result]]:
+        found = grouped(self.results, lambda result: result.task)
+        return {task: found[task] for task in sorted(self.tasks) if task in found}
+
+    @property
+    def counted(self) -> list[Result]:
+        return [result for results in self.by_task.values() for result in results]
+
+    @property
+    def missing_tasks(self) -> list[str]:
+        return [task for task in self.tasks if task not in self.by_task]
+
+    @property
+    def has_failures(self) -> bool:
+        return any(result.failure for result in self.counted)
+
+    @cached_property
+    def whole_tasks(self) -> Mapping[str, list[Result]]:
+        """Those on which no run failed."""
+        return {task: runs for task, runs in self.by_task.items() if not any(run.failure for run in runs)}
+
+    @property
+    def has_published_means(self) -> bool:
+        return any(result.seed is None for result in self.counted)
+
+    @cached_property
+    def scores(self) -> Scores | None:
+        """None if a task is missing or a run failed: neither skipping it nor scoring it 0 gives the suite's figure."""
+        scales = self.reference.scores
+        # Sorted, so that the order of a file's rows cannot move an interval.
+        per_task = [
+            sorted(normalise(result.score, scales[task]) for result in results)
+            for task, results in self.by_task.items()
+            if task in scales
+        ]
+        if self.missing_tasks or self.has_failures or not per_task:
+            return None
+        return Scores(np.concatenate(per_task), np.array([len(runs) for runs in per_task]))
+
+    def can_give(self, metric: Metric) -> bool:
+        return self.scores is not None and not (metric.needs_runs and self.has_published_means)
+
+    def value(self, metric: Metric) -> float | None:
+        return float(metric.compute(self.scores)) if self.scores and self.can_give(metric) else None
+
+    def estimates(self, metrics: Sequence[Metric], *, seed: int, resamples: int) -> dict[str, Estimate]:
+        possible = [metric for metric in metrics if self.can_give(metric)]
+        found = bootstrap.estimate(self.scores, possible, seed=seed, resamples=resamples) if self.scores else {}
+        return {metric.name: found.get(metric.name, Estimate()) for metric in metrics}

@@ -1,0 +1,132 @@
+"""Decides which results may share a board."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+from rl_regimes.analysis.boards import integrity
+from rl_regimes.analysis.boards.entry import Entry
+from rl_regimes.schemas.definitions.metric import Metric
+from rl_regimes.schemas.submission import Benchmark, Result, Submission
+from rl_regimes.utils.collections import grouped
+from rl_regimes.utils.errors import Problem, Problems
+from rl_regimes.utils.text import listing, spelling_key
+
+Division = tuple[object, ...]
+
+
+@dataclass(frozen=True)
+class Contender:
+    """An entry, and where it came from."""
+
+    algorithm: str
+    submission: Submission
+    benchmark: Benchmark
+    entry: Entry
+
+    @property
+    def reference(self) -> str | None:
+        return self.entry.results[0].reference
+
+    def ranked_value(self, metric: Metric) -> float | None:
+        """None where the entry cannot be ranked."""
+        return None if integrity.off_budget(self.entry.counted, self.benchmark.regime) else self.entry.value(metric)
+
+
+def board_groups(submissions: Sequence[Submission]) -> list[dict[str, Contender]]:
+    """The contenders of each board by their labels, from the smallest budget of a family to its largest."""
+    _refuse_unusable(submissions)
+    pairs = [(submission, benchmark) for submission in submissions for benchmark in submission.benchmarks.values()]
+    pairs.sort(key=lambda pair: (pair[1].suite.family, pair[1].regime.budget_steps if pair[1].regime else 0))
+    groups = [
+        _each_loan_once(contenders)
+        for alike in grouped(pairs, lambda pair: _identity(pair[1])).values()
+        for contenders in _divided(alike)
+    ]
+    labels = _labels(groups)
+    return [{labels[each.submission.path, each.algorithm]: each for each in group} for group in groups]
+
+
+def _labels(groups: Sequence[Sequence[Contender]]) -> dict[tuple[Path, str], str]:
+    """An entry has one label on every board, however its sources spell it, so that it can be followed."""
+    counts = [Counter(spelling_key(each.algorithm) for each in group) for group in groups]
+    labels, first_spellings = {}, dict[str, str]()
+    for each in chain.from_iterable(groups):
+        key, path = spelling_key(each.algorithm), each.submission.path
+        name = first_spellings.setdefault(key, each.algorithm)
+        labels[path, each.algorithm] = f"{name} ({path})" if any(found[key] > 1 for found in counts) else name
+    for group in groups:  # An algorithm may itself be named like another's label.
+        places = [(each.submission.path, each.algorithm) for each in group]
+        while clashes := [later for _, *later in grouped(dict.fromkeys(places), labels.__getitem__).values() if later]:
+            labels |= {
+                place: f"{labels[place]} ({place[0]}, {n})" for later in clashes for n, place in enumerate(later, 2)
+            }
+    return labels
+
+
+def _refuse_unusable(submissions: Sequence[Submission]) -> None:
+    problems = Problems()
+    for submission in submissions:
+        fix = "keep one, or tell them apart with a seed, regime, step or frame column."
+        if submission.unread_columns:
+            fix += f" These columns were not read: {listing(submission.unread_columns)}."
+        for first, *others in integrity.duplicates(submission.results):
+            also = listing([other.source for other in others], most=3)
+            problems.add(Problem(first.source, f"{first} is also at {also}.", fix))
+        for result in integrity.not_finite(submission.results):
+            problems.add(Problem(result.source, f"the score of {result} is {result.score}.", "give its real score."))
+    problems.raise_any()
+
+
+def _each_loan_once(contenders: Sequence[Contender]) -> list[Contender]:
+    """Baselines that several sources borrow, or that one of them owns, are still one entry."""
+
+    def scores(each: Contender) -> tuple[object, ...]:
+        return spelling_key(each.algorithm), *((one.task, one.seed, one.score) for one in each.entry.counted)
+
+    if not any(each.reference for each in contenders):
+        return list(contenders)
+    return [
+        contender
+        for alike in grouped(contenders, scores).values()
+        for contender in [each for each in alike if not each.reference] or alike[:1]
+    ]
+
+
+def _identity(benchmark: Benchmark) -> tuple[object, ...]:
+    """Names alone do not do: two submissions may mean different things by one custom name."""
+    scales = tuple((task, benchmark.reference.scores.get(task)) for task in sorted(benchmark.suite.tasks))
+    regime = benchmark.regime
+    return benchmark.name, benchmark.suite.family, regime and (regime.budget_steps, regime.version), scales
+
+
+def _divided(alike: Sequence[tuple[Submission, Benchmark]]) -> Iterator[list[Contender]]:
+    divisions = [
+        {each: benchmark.with_assumed(each).division() for each in {result.conditions for result in benchmark.results}}
+        for _, benchmark in alike
+    ]
+    present = {division for found in divisions for division in found.values()}
+    homes = {division: _home(division, present) for division in present}
+    boards: dict[Division, list[Contender]] = {}
+    for (submission, benchmark), division_of in zip(alike, divisions, strict=True):
+        placed: dict[tuple[Division, str], list[Result]] = {}
+        for result in benchmark.results:
+            placed.setdefault((homes[division_of[result.conditions]], result.algorithm), []).append(result)
+        for (home, algorithm), results in placed.items():
+            entry = Entry(results, benchmark.suite.tasks, benchmark.reference)
+            boards.setdefault(home, []).append(Contender(algorithm, submission, benchmark, entry))
+    yield from boards.values()
+
+
+def _home(division: Division, divisions: set[Division]) -> Division:
+    """Runs that leave a condition unstated join the one board that they could belong to, if there is one."""
+
+    def refines(other: Division, vague: Division) -> bool:
+        return other != vague and all(mine in (None, theirs) for mine, theirs in zip(vague, other, strict=True))
+
+    # Unlabelled scores are far more often evaluations than training returns.
+    candidates = [other for other in divisions if refines(other, division) and (other[0] != "training" or division[0])]
+    fullest = [each for each in candidates if not any(refines(other, each) for other in candidates)]
+    return fullest[0] if len(fullest) == 1 else division

@@ -1,0 +1,65 @@
+"""Faults in results that the checker reports and that a leaderboard must not rank past."""
+
+from collections.abc import Iterable
+from itertools import combinations
+
+from rl_regimes.schemas.definitions.regime import Regime
+from rl_regimes.schemas.submission import Result
+from rl_regimes.utils.collections import grouped
+from rl_regimes.utils.text import listing
+
+OVERFLOWING_SCORE = 1e100
+"""Such a score stands in for infinity, and its variance would be."""
+LEAST_SHARE_OF_BUDGET = 0.95
+"""Logs often stop just short of the budget: Dopamine's last iteration ends at 199M frames."""
+
+
+def duplicates(results: Iterable[Result]) -> list[list[Result]]:
+    """Groups of results that are one run. A published mean beside its own runs counts them twice."""
+    found: list[list[Result]] = []
+    scored = (result for result in results if not result.failure)
+    for cell in grouped(scored, lambda result: (result.algorithm, result.regime, result.task)).values():
+        by_seed = grouped(cell, lambda result: result.seed)
+        found += [cell] if None in by_seed else by_seed.values()
+    return [group for group in found if len(group) > 1 and not _told_apart(group)]
+
+
+def _told_apart(results: list[Result]) -> bool:
+    """One seed with and without sticky actions, say, is two runs."""
+    return all(one.conditions.divided_from(other.conditions) for one, other in combinations(results, 2))
+
+
+def skipped_seeds(results: Iterable[Result]) -> dict[str, int]:
+    """Of one entry's measured and failed runs: by task, the first seed that it lacks below the entry's highest."""
+    runs = [(result.task, int(result.seed or 0)) for result in results if result.run or result.failure]
+    wanted = max((seed + 1 for _, seed in runs), default=0)
+    by_task = {task: {seed for _, seed in found} for task, found in grouped(runs, lambda run: run[0]).items()}
+    return {task: min(set(range(len(seeds) + 1)) - seeds) for task, seeds in by_task.items() if len(seeds) < wanted}
+
+
+def not_finite(results: Iterable[Result]) -> list[Result]:
+    return [result for result in results if not result.failure and not abs(result.score) < OVERFLOWING_SCORE]
+
+
+def failed_seeds(results: Iterable[Result]) -> dict[str, tuple[int, ...]]:
+    """Of one entry, by task."""
+    by_task = grouped((result for result in results if result.failure), lambda result: result.task)
+    return {task: tuple(sorted(int(each.seed or 0) for each in by_task[task])) for task in sorted(by_task)}
+
+
+def failures_in_words(results: Iterable[Result]) -> str | None:
+    """Words that follow an entry's name, if some of its runs failed."""
+    seeds = failed_seeds(results)
+    parts = [
+        f"{listing(tasks, most=4)} with seed{'s' if shared[1:] else ''} {listing(shared)}"
+        for shared, tasks in grouped(seeds, seeds.__getitem__).items()
+    ]
+    return f"failed on {listing(parts, 'and on', most=4)}" if parts else None
+
+
+def off_budget(results: Iterable[Result], regime: Regime | None) -> list[Result]:
+    """Results known to have trained past the budget, or to have stopped well short of it."""
+    if regime is None:
+        return []
+    least, most = LEAST_SHARE_OF_BUDGET * regime.budget_steps, regime.budget_steps
+    return [result for result in results if result.steps is not None and not least <= result.steps <= most]

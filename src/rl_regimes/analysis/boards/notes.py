@@ -1,0 +1,165 @@
+"""What a reader must know before quoting a board."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+from rl_regimes.analysis.boards.grouping import Contender
+from rl_regimes.analysis.boards.integrity import LEAST_SHARE_OF_BUDGET, failures_in_words, off_budget
+from rl_regimes.schemas.definitions.regime import Conditions
+from rl_regimes.utils.collections import grouped
+from rl_regimes.utils.text import count, listing
+
+FEW_RUNS = 5
+
+
+def board_notes(contenders: Mapping[str, Contender]) -> Iterator[str]:
+    """`contenders` by their labels."""
+    remarks = [(remark, label) for label, each in contenders.items() for remark in _entry_remarks(each)]
+    for remark, pairs in grouped(remarks, lambda pair: pair[0]).items():
+        everyone = len(pairs) == len(contenders) > 1
+        yield f"{'Every entry' if everyone else listing([label for _, label in pairs], most=20)}: {remark}"
+    yield from _unborrowed(contenders)
+    yield from _differing_budgets(contenders)
+    yield from _differing_iterations(contenders)
+    yield from _unscaled_tasks(contenders)
+    yield from _differing_conditions(contenders)
+    yield from _differing_regime_settings(contenders)
+    yield from _unusual_observations(contenders)
+    yield from _identical_baselines(contenders)
+    unread = dict.fromkeys(name for each in contenders.values() for name in each.submission.unread_columns)
+    if unread:
+        yield f"Columns that were not read: {listing(unread)}."
+
+
+def _entry_remarks(contender: Contender) -> Iterator[str]:
+    entry, regime = contender.entry, contender.benchmark.regime
+    stated = contender.submission.entry(contender.algorithm, contender.benchmark)
+    if contender.reference:
+        yield f"borrowed from the reference {contender.reference}."
+    if stated.source:
+        yield f"scores from {stated.source.rstrip('.')}."
+    if failed := failures_in_words(entry.counted):
+        yield f"not ranked; it {failed}, and the runs that are left would flatter it."
+    if missing := entry.missing_tasks:
+        yield f"not ranked, with {len(entry.by_task)} of {count(len(entry.tasks), 'task')}; lacks {listing(missing)}."
+    if regime and (off := off_budget(entry.counted, regime)):
+        yield f"not ranked; trained for {off[0].steps:,.0f} steps, and the budget is {regime.budget_steps:,}."
+    if outside := sorted({result.task for result in entry.results} - set(entry.tasks)):
+        yield f"{count(len(outside), 'task')} outside the suite left out."
+    if entry.has_published_means:
+        yield "published means, which give no interval, iqm or optimality_gap."
+    elif lone := [task for task, results in entry.by_task.items() if len(results) == 1]:
+        yield f"no intervals, with one run on {'each task' if len(lone) == len(entry.tasks) else listing(lone)}."
+    elif not missing and not failed and min(map(len, entry.by_task.values())) < FEW_RUNS:
+        yield f"fewer than {FEW_RUNS} runs on a task, so the intervals are likely too narrow."
+    counts = [len(results) for results in entry.by_task.values()]
+    if not missing and not entry.has_published_means and min(counts) < max(counts):
+        yield f"{min(counts)} to {max(counts)} runs on a task. iqm weighs a task by its runs, and the others do not."
+    runs = [result.run for result in entry.counted if result.run]
+    sources = Counter(str(run.providers["algorithm"]) for run in runs if "algorithm" in run.providers)
+    if len(sources) > 1:
+        parts = (f"{count(number, 'run')} from {source}" for source, number in sorted(sources.items()))
+        yield f"runs of different code are pooled: {listing(parts)}."
+    if changed := sorted({f"{name} = {run.settings.get(name)}" for run in runs for name in run.changed_settings}):
+        yield f"a variant, with {listing(changed)}."
+    elif stated.variant:
+        yield f"a variant: {stated.variant.rstrip('.')}."
+
+
+def _unborrowed(contenders: Mapping[str, Contender]) -> Iterator[str]:
+    """Baselines that a source meant to borrow are never missing from a board without a word."""
+    for submission, benchmark in {each.submission: each.benchmark for each in contenders.values()}.items():
+        for pin in submission.absent_references:
+            yield (
+                f"{submission.path} borrows from {pin.sha256}, which is not on this machine, so those baselines are "
+                "missing. Get it with `regimes fetch`, or name its folder as a reference."
+            )
+        for pin in submission.altered_references:
+            yield f"{submission.path} borrows from {pin.path}, which has changed since, so those baselines are missing."
+        for reference, loans in grouped(benchmark.refused_loans, lambda loan: loan.reference).items():
+            differences = dict.fromkeys(each for loan in loans for each in loan.differences(benchmark))
+            yield (
+                f"{submission.path} cannot borrow {listing(loan.algorithm for loan in loans)} from {reference}: "
+                f"{listing(differences)}."
+            )
+
+
+def _differing_budgets(contenders: Mapping[str, Contender]) -> Iterator[str]:
+    unbudgeted = (each for each in contenders.values() if not each.benchmark.regime)
+    steps = {result.steps for each in unbudgeted for result in each.entry.counted if result.steps is not None}
+    if len(steps) > 1:
+        yield f"Runs trained for {min(steps):,.0f} to {max(steps):,.0f} steps. Name their regimes to part them."
+
+
+def _differing_iterations(contenders: Mapping[str, Contender]) -> Iterator[str]:
+    """An iteration's length is not known, and may differ by algorithm, so this cannot cost an entry its rank."""
+    ends = {
+        label: found
+        for label, each in contenders.items()
+        if (found := [r.curve.at[-1] for r in each.entry.counted if r.curve and r.curve.unit == "iteration"])
+    }
+    last = max(map(max, ends.values()), default=0)
+    if short := [
+        f"{label} (at {min(found):,.0f})" for label, found in ends.items() if min(found) < LEAST_SHARE_OF_BUDGET * last
+    ]:
+        yield f"Runs go up to iteration {last:,.0f}, but some stop early and count as they stood: {listing(short)}."
+
+
+def _unscaled_tasks(contenders: Mapping[str, Contender]) -> Iterator[str]:
+    first = next(iter(contenders.values())).entry
+    for task in first.tasks:
+        if task not in first.reference.scores:
+            means = [
+                f"{label} {sum(result.score for result in results) / len(results):,.1f}"
+                for label, each in contenders.items()
+                if (results := each.entry.whole_tasks.get(task))
+            ]
+            raw = f" Raw means: {listing(means, most=20)}." if means else ""
+            yield f"{task} has no reference score and is in no aggregate.{raw}"
+
+
+def _differing_conditions(contenders: Mapping[str, Contender]) -> Iterator[str]:
+    stated = {label: {result.conditions for result in each.entry.counted} for label, each in contenders.items()}
+    for name in Conditions.model_fields:
+        pairs = {(str(getattr(each, name)), label) for label, found in stated.items() for each in found}
+        by_value = grouped(sorted(pairs), lambda pair: pair[0])
+        if len(by_value) > 1:
+            parts = [
+                f"{'not stated' if value == 'None' else value} for {listing(label for _, label in holders)}"
+                for value, holders in by_value.items()
+            ]
+            yield f"{name} is {'; '.join(parts)}."
+
+
+def _differing_regime_settings(contenders: Mapping[str, Contender]) -> Iterator[str]:
+    """They make no entry a variant, and two submissions may give one custom regime different ones."""
+    brought = {label: each.benchmark.regime.settings for label, each in contenders.items() if each.benchmark.regime}
+    for name in sorted({name for settings in brought.values() for name in settings}):
+        by_value = grouped(brought, lambda label: str(brought[label].get(name, "nothing")))  # noqa: B023
+        if len(by_value) > 1:
+            parts = (f"{value} for {listing(labels)}" for value, labels in by_value.items())
+            yield f"The regime sets {name} to {'; '.join(parts)}."
+
+
+def _unusual_observations(contenders: Mapping[str, Contender]) -> Iterator[str]:
+    if not any(result.run and result.run.observation for each in contenders.values() for result in each.entry.counted):
+        return
+    seen = dict.fromkeys(
+        ((result.run.observation or "the family's usual ones") if result.run else "not stated", label)
+        for label, each in contenders.items()
+        for result in each.entry.counted
+        if not result.failure
+    )
+    by_format = grouped(seen, lambda pair: pair[0])
+    parts = (f"{name} for {listing(label for _, label in pairs)}" for name, pairs in by_format.items())
+    yield f"Observations {'differ' if len(by_format) > 1 else 'are not the usual ones'}: {'; '.join(parts)}."
+
+
+def _identical_baselines(contenders: Mapping[str, Contender]) -> Iterator[str]:
+    without_target_network = {
+        each.algorithm
+        for each in contenders.values()
+        if any(result.run and result.run.settings.get("target_sync_updates") == 1 for result in each.entry.counted)
+    }
+    if {"dqn", "double-q"} <= without_target_network:
+        yield "dqn and double-q are one algorithm here: these settings sync the target network at every update."

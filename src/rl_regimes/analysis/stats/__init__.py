@@ -1,0 +1,1 @@
+"""Aggregate metrics, the bootstrap and rank statistics."""

@@ -1,0 +1,42 @@
+"""The five aggregates of normalised scores."""
+
+import numpy as np
+
+from rl_regimes.schemas.definitions.metric import Floats, Metric, Scores
+
+
+def median(scores: Scores) -> Floats:
+    return np.asarray(np.median(scores.task_means, axis=-1))
+
+
+def mean(scores: Scores) -> Floats:
+    return np.asarray(scores.task_means.mean(axis=-1))
+
+
+def p20(scores: Scores) -> Floats:
+    return np.asarray(np.percentile(scores.task_means, 20, axis=-1))
+
+
+def iqm(scores: Scores) -> Floats:
+    runs = scores.runs.shape[-1]
+    return np.asarray(scores.ordered[..., runs // 4 : runs - runs // 4].mean(axis=-1))
+
+
+def optimality_gap(scores: Scores) -> Floats:
+    """Each run is capped first. Tasks weigh the same, however many runs they have."""
+    return mean(Scores(np.maximum(1 - scores.runs, 0), scores.counts))
+
+
+METRICS = [
+    Metric("median", "Median of the tasks' means", median),
+    Metric("mean", "Mean of the tasks' means", mean),
+    Metric("p20", "20th percentile of the tasks' means, interpolated linearly", p20),
+    Metric("iqm", "Mean of the middle half of all runs", iqm, needs_runs=True, pools_runs=True),
+    Metric(
+        "optimality_gap",
+        "Mean shortfall of a run from the reference score; lower is better",
+        optimality_gap,
+        higher_is_better=False,
+        needs_runs=True,
+    ),
+]

@@ -1,0 +1,67 @@
+"""Ranks, and how they change from one regime to the next."""
+
+from bisect import bisect, bisect_left
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rl_regimes.schemas.definitions.metric import Floats
+
+TIE = 1e-12
+"""Values this close are equal: the order of a float sum must not decide a rank."""
+
+
+def ranks(merits: Mapping[str, float]) -> dict[str, int]:
+    """1 for the highest. Equal values share a rank, and the next ranks are skipped: 1, 1, 3."""
+    ordered = sorted(merits.values())
+    return {name: 1 + len(ordered) - bisect(ordered, merit + TIE) for name, merit in merits.items()}
+
+
+def rank_changes(before: Mapping[str, float], after: Mapping[str, float]) -> dict[str, int]:
+    """Places gained, among the entries that are in both: one that drops out moves nobody up."""
+    shared = [name for name in after if name in before]
+    if len(shared) < 2:
+        return {}
+    was, now = (ranks({name: merits[name] for name in shared}) for merits in (before, after))
+    return {name: was[name] - now[name] for name in shared}
+
+
+def rank_intervals(merits: Mapping[str, Floats]) -> dict[str, tuple[int, int]]:
+    """Each entry's best and worst rank in the middle 95% of the resamples, whose merits are drawn independently."""
+    table = np.array(list(merits.values()))
+    intervals = {}
+    for name, own in merits.items():
+        places = 1 + (table > own + TIE).sum(axis=0)
+        best, worst = np.percentile(places, 2.5, method="lower"), np.percentile(places, 97.5, method="higher")
+        intervals[name] = int(best), int(worst)
+    return intervals
+
+
+def overlap_ranks(spans: Mapping[str, tuple[float, float]]) -> dict[str, tuple[int, int]]:
+    """The best and the worst place of each span of merit: only one that is wholly above it must come first."""
+    lows, highs = sorted(low for low, _ in spans.values()), sorted(high for _, high in spans.values())
+    return {
+        name: (1 + len(spans) - bisect(lows, high + TIE), len(spans) - bisect_left(highs, low - TIE))
+        for name, (low, high) in spans.items()
+    }
+
+
+def order(first: ArrayLike, second: ArrayLike) -> Floats:
+    """1 where the first is higher, -1 where the second is, and 0 for a tie."""
+    difference: Floats = np.subtract(first, second)
+    return np.where(abs(difference) > TIE, np.sign(difference), 0)
+
+
+def kendall_tau(first: ArrayLike, second: ArrayLike) -> float | None:
+    """Tau-b, which allows for ties. None if every pair ties in one of the two."""
+    one, other = (order(np.reshape(values, (-1, 1)), values) for values in (first, second))
+    scale = np.sqrt(np.count_nonzero(one) * np.count_nonzero(other))
+    return float((one * other).sum() / scale) if scale else None
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Adjusted so that the chance of any false finding among them is no more than the level that they are held to."""
+    rising = np.argsort(p_values, kind="stable")
+    adjusted = np.maximum.accumulate(np.take(p_values, rising) * np.arange(len(p_values), 0, -1)).clip(max=1)
+    return [float(each) for each in adjusted[np.argsort(rising)]]

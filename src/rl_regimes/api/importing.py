@@ -1,0 +1,140 @@
+"""Brings another tool's files into a submission's folder, new or not. Nothing is written unless all can be read."""
+
+import itertools
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from rl_regimes.analysis.boards.integrity import duplicates
+from rl_regimes.plugins import Hints, Table, TableRow
+from rl_regimes.plugins.registry import Registry
+from rl_regimes.readers.files import check_size, read_text
+from rl_regimes.readers.importing.discovery import read_sources
+from rl_regimes.readers.importing.overrides import renamed
+from rl_regimes.readers.submissions.contents import Contents, bare_contents, read_contents
+from rl_regimes.readers.submissions.definitions import Definitions
+from rl_regimes.readers.submissions.submission import assemble
+from rl_regimes.readers.tables.tidy_writer import tidy_text
+from rl_regimes.scaffolding.manifest import extended_manifest
+from rl_regimes.scaffolding.submission import TABLE_NAME, as_run, described, manifest_files, write_new, writing_in
+from rl_regimes.schemas.files.manifest import MANIFEST_NAME, PROTOCOL_VERSION, Manifest
+from rl_regimes.schemas.submission import Result, Submission
+from rl_regimes.utils.errors import InputError, Problem, Problems
+from rl_regimes.utils.text import listing
+
+
+class Imported(NamedTuple):
+    path: Path
+    """Of the table that was written."""
+    results: list[Result]
+    notes: list[str]
+
+
+def import_files(
+    format_name: str,
+    paths: Sequence[Path],
+    folder: Path,
+    registry: Registry,
+    hints: Hints,
+    *,
+    layout: str | None = None,
+    renames: Mapping[str, str] | None = None,
+) -> Imported:
+    """Each import is a table of its own, which the folder's manifest lists."""
+    reader, problems = registry.readers.find(format_name, "FORMAT"), Problems()
+    has_manifest = os.path.lexists(folder / MANIFEST_NAME)
+    old = read_contents(folder, registry, problems) if has_manifest else bare_contents(folder, Table([]))
+    problems.raise_any()
+    hints = _with_what_is_known(hints, Definitions(old.manifest, registry, old.where))
+    table = renamed(read_sources(reader, paths, hints, layout), renames or {})
+    _check_regime_is_named(table.rows, old)
+    whole = _assembled(old._replace(tables=[*old.tables, table]), registry)
+    _refuse_duplicates(whole)
+
+    name = _free_name(folder, old.manifest.scores)
+    content = tidy_text(_with_task_ids(table.rows, hints)).encode()
+    with writing_in(folder):
+        listed_bytes = sum(len(read_text(folder / each)) for each in old.manifest.scores)
+        check_size(folder / name, listed_bytes + len(content))
+        if has_manifest:
+            manifest, outside = _manifest_with(name, table, old, whole, registry)
+            write_new(folder, {name: content})
+            _replace_text(folder / MANIFEST_NAME, manifest)
+        else:
+            write_new(folder, {name: content} | manifest_files(described(whole, [name], registry)))
+            outside = _outside_suites(as_run(whole, registry))
+
+    sources = {row.source for row in table.rows}
+    unread = [f"Not read: {listing(table.unread_columns, most=20)}."] if table.unread_columns else []
+    results = [result for result in whole.results if result.source in sources]
+    return Imported(folder / name, results, [*table.notes, *unread, *outside])
+
+
+def _with_what_is_known(hints: Hints, definitions: Definitions) -> Hints:
+    hints = replace(hints, families=list(definitions.registry.families.values()))
+    if not hints.regime:
+        return hints
+    regime = definitions.regime(definitions.regime_name(hints.regime, "--regime"))
+    return replace(hints, regime=regime.name, budget_steps=regime.budget_steps)
+
+
+def _check_regime_is_named(rows: Sequence[TableRow], old: Contents) -> None:
+    """Rows without one would be counted in the folder's regime, though nobody said that they were run in it."""
+    named = {*old.manifest.regimes, *(row.regime for table in old.tables for row in table.rows if row.regime)}
+    if named and (unplaced := next((row for row in rows if not row.regime), None)):
+        cause = f"it names no regime, and {old.path} has {listing(sorted(named))}."
+        raise InputError(Problem(unplaced.source, cause, "add --regime."))
+
+
+def _assembled(contents: Contents, registry: Registry) -> Submission:
+    return assemble(contents, registry, Problems())
+
+
+def _refuse_duplicates(submission: Submission) -> None:
+    fix = "import each run once. If they are different runs, give them different seeds or names."
+    if found := duplicates(submission.results):
+        raise InputError(*(Problem(two.source, f"{two} is also at {one.source}.", fix) for one, two, *_ in found))
+
+
+def _with_task_ids(rows: Sequence[TableRow], hints: Hints) -> list[TableRow]:
+    ids = {name: family.task(name) for name in {row.task for row in rows} if (family := hints.family_of(name))}
+    return [replace(row, task=ids.get(row.task) or row.task) for row in rows]
+
+
+def _free_name(folder: Path, listed: Sequence[str]) -> str:
+    names = itertools.chain([TABLE_NAME], (f"scores-{number}.csv" for number in itertools.count(2)))
+    return next(name for name in names if name not in listed and not os.path.lexists(folder / name))
+
+
+def _manifest_with(
+    name: str, table: Table, old: Contents, whole: Submission, registry: Registry
+) -> tuple[str, list[str]]:
+    """A manifest that nobody has written in is made anew, so that its suites grow. Any other is only added to."""
+    text, bare = read_text(old.path / MANIFEST_NAME), old._replace(manifest=Manifest(protocol=PROTOCOL_VERSION))
+    with suppress(InputError):  # Its tables may mean nothing without it.
+        if text == described(_assembled(bare, registry), old.manifest.scores, registry):
+            tables = _assembled(bare._replace(tables=[*old.tables, table]), registry)
+            return described(tables, [*old.manifest.scores, name], registry), _outside_suites(as_run(tables, registry))
+    before = _assembled(old, registry) if old.tables or old.runs else replace(whole, benchmarks={})
+    kept = {key: each for key, each in whole.benchmarks.items() if key in (*before.benchmarks, *old.manifest.regimes)}
+    added = as_run(replace(whole, benchmarks={k: v for k, v in whole.benchmarks.items() if k not in kept}), registry)
+    after = replace(whole, benchmarks={**kept, **added.benchmarks})
+    return extended_manifest(text, before, after, name), _outside_suites(after)
+
+
+def _outside_suites(submission: Submission) -> list[str]:
+    return [
+        f"Outside the manifest's suite, {each.suite.name}, and so on no board: {listing(sorted(tasks))}."
+        for each in submission.benchmarks.values()
+        if (tasks := {result.task for result in each.results} - set(each.suite.tasks))
+    ]
+
+
+def _replace_text(path: Path, text: str) -> None:
+    """In one step, so that a full disk cannot cost the owner their manifest."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    draft.write_bytes(text.encode())
+    draft.replace(path)

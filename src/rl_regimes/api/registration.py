@@ -1,0 +1,62 @@
+"""The registry of built-in and installed plugins, and `register`, which adds one that is not installed."""
+
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rl_regimes import baselines, environments, protocol
+from rl_regimes.analysis.stats.metrics import METRICS
+from rl_regimes.environments.gymnasium_ids import registrations
+from rl_regimes.plugins import Metric, hookimpl
+from rl_regimes.plugins.hook_calls import NO_HOOKS
+from rl_regimes.plugins.loading import add_plugin
+from rl_regimes.plugins.minatar_plugin import has_version_1, with_version_1, without_built_in
+from rl_regimes.plugins.registry import Registry
+from rl_regimes.readers import formats
+from rl_regimes.readers.files import read_toml
+from rl_regimes.schemas.base import parse
+from rl_regimes.schemas.files.manifest import MANIFEST_NAME, Manifest
+from rl_regimes.schemas.files.study import Study
+from rl_regimes.utils.errors import InputError
+
+if TYPE_CHECKING:
+    pass
+
+
+class _Metrics:
+    """The analysis layer cannot import the hooks, so its metrics are registered from here."""
+
+    @hookimpl
+    def regimes_metrics(self) -> list[Metric]:
+        return METRICS
+
+
+@cache
+def registry() -> Registry:
+    found = Registry([baselines, environments, protocol, formats, _Metrics()])
+    found.discover()
+    return found
+
+
+def use_plugin(known: Registry, plugin: object) -> None:
+    """A module that registers Gymnasium ids needs no hooks."""
+    before = dict(registrations())
+    try:
+        add_plugin(known, plugin)
+    except InputError as error:
+        brought_ids = any(before.get(name) is not each for name, each in registrations().items())
+        if not (brought_ids and [problem.cause for problem in error.problems] == [NO_HOOKS]):
+            raise
+
+
+def registry_for(study: Study, folder: Path | None, known: Registry) -> Registry:
+    """Return the registry for a study. A folder that was begun under MinAtar's version 1 goes on under it."""
+    file = folder / MANIFEST_NAME if folder else None
+    if file and file.is_file() and has_version_1(parse(Manifest, read_toml(file), str(file))):
+        known = with_version_1(known)
+    return without_built_in([*study.own_regimes, *study.suites], known)
+
+
+def register(plugin: object) -> None:
+    """Use a plugin that is not installed, from now on: a .py file, a module's name, or an object with hooks."""
+    use_plugin(registry(), plugin)

@@ -1,0 +1,1 @@
+"""The learner that all seven baselines share."""

@@ -1,0 +1,101 @@
+"""Counts a learner's arithmetic from its traced network, so that the figure is the same on every device."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from math import prod
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.extend.core import Jaxpr, JaxprEqn, jaxprs_in_params
+
+from rl_regimes.baselines.common.learner import Learner, run_key
+from rl_regimes.baselines.common.networks.layers import Prediction
+from rl_regimes.baselines.common.replay import Batch
+from rl_regimes.baselines.common.standard_capacity import BACKWARD_IN_FORWARD_PASSES
+
+
+def flops_per_action(learner: Learner) -> int:
+    return _flops(_traced(learner))
+
+
+def flops_per_update(learner: Learner) -> int:
+    passes = _forward_passes(learner) + BACKWARD_IN_FORWARD_PASSES
+    return learner.settings.batch_size * passes * flops_per_action(learner)
+
+
+def activation_bytes(learner: Learner) -> int:
+    """Of what the network's products take in and give out for one observation. The compiler fuses the rest."""
+    products = [equation for equation in _equations(_traced(learner)) if _multiply_adds(equation)]
+    values: list[Any] = [variable.aval for each in products for variable in (each.invars[0], *each.outvars)]
+    return sum(4 * each.size for each in values)
+
+
+def _equations(jaxpr: Jaxpr) -> Iterator[JaxprEqn]:
+    for equation in jaxpr.eqns:
+        yield equation
+        for inner in jaxprs_in_params(equation.params):
+            yield from _equations(inner)
+
+
+def _observation(learner: Learner) -> Array:
+    return jnp.zeros((1, *learner.task.observation_shape), learner.task.observation_dtype)
+
+
+def _traced(learner: Learner) -> Jaxpr:
+    """The network on one observation. Its last two inputs are the key and that observation.
+
+    It convolves by XLA's own method, since the others do some products twice.
+    """
+    settings = learner.settings.model_copy(update={"convolution_method": "direct", "matmul_precision": "float32"})
+    learner = replace(learner, method=type(learner.method)(settings))
+    params = jax.eval_shape(learner.initial_params, run_key(0))
+    traced: Jaxpr = jax.make_jaxpr(learner.network.apply)(params, run_key(0), _observation(learner)).jaxpr
+    return traced
+
+
+def _flops(jaxpr: Jaxpr) -> int:
+    return sum(
+        2 * _multiply_adds(equation)
+        + equation.params.get("length", 1) * sum(map(_flops, jaxprs_in_params(equation.params)))
+        for equation in jaxpr.eqns
+    )
+
+
+def _multiply_adds(equation: JaxprEqn) -> int:
+    if equation.primitive.name not in ("dot_general", "conv_general_dilated"):
+        return 0
+    variables: list[Any] = [*equation.invars, *equation.outvars]
+    left, right, result = (variable.aval.shape for variable in variables)
+    dimensions = equation.params["dimension_numbers"]
+    if equation.primitive.name == "dot_general":
+        return int(prod(result) * prod(left[axis] for axis in dimensions[0][0]))
+    return int(prod(result) * prod(right) // right[dimensions.rhs_spec[0]])
+
+
+def _forward_passes(learner: Learner) -> int:
+    """The distinct ones that the loss asks for. The compiler merges a repeat, unless the network is random."""
+    calls: list[tuple[str, Array]] = []
+
+    def trace(key: Array) -> None:
+        params = learner.initial_params(key)
+
+        def network(role: str, observations: Array) -> Prediction:
+            calls.append((role, observations))
+            prediction: Prediction = learner.network.apply(params, key, observations)
+            return prediction
+
+        target = "target" if learner.settings.target_sync_updates > 1 else "online"
+        scalars = {"a_tm1": jnp.zeros(1, jnp.int32), "r_t": jnp.zeros(1), "discount_t": jnp.zeros(1)}
+        batch = Batch(s_tm1=_observation(learner), s_t=_observation(learner), **scalars)
+        learner.method.loss(partial(network, "online"), partial(network, target), batch)
+
+    jax.eval_shape(trace, run_key(0))
+    return len(calls) if _is_random(learner) else len({(role, id(observations)) for role, observations in calls})
+
+
+def _is_random(learner: Learner) -> bool:
+    traced = _traced(learner)
+    return any(variable is traced.invars[-2] for equation in traced.eqns for variable in equation.invars)

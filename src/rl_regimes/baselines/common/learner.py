@@ -1,0 +1,220 @@
+"""The one learner, as pure functions of a single run's state: it stores and acts, then samples and updates."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import haiku as hk
+import jax
+import jax.numpy as jnp
+import optax
+from jax import Array
+
+from rl_regimes.baselines.common.arithmetic import matmul_precision
+from rl_regimes.baselines.common.method import Method, Network
+from rl_regimes.baselines.common.networks.layers import Prediction, torso
+from rl_regimes.baselines.common.replay import Batch, Experience, Memory, Replay
+from rl_regimes.baselines.common.sampling import Sampler
+from rl_regimes.baselines.common.settings import Settings
+from rl_regimes.plugins import TaskSpec
+
+GENERATOR = "philox4x32"
+"""On a CPU, JAX's default takes seconds to compile and is slower to run."""
+LOSS_AVERAGE_UPDATES = 100
+
+
+class State(NamedTuple):
+    params: hk.Params
+    target_params: hk.Params | None
+    """None where the target is synced at every update, and so is the online network."""
+    optimizer: optax.OptState
+    memory: Memory
+    sampler: Any
+    key: Array
+    """The data of a key that never changes: each step and each update folds its own number into it."""
+    updates: Array
+    loss: Array
+    """A moving average. Once it is not finite, it stays so."""
+    actions: Array | None = None
+    """How many the run has, in a cohort whose action sets are padded to one size."""
+
+
+class Lesson(NamedTuple):
+    """What one update learns from."""
+
+    transitions: Array
+    weights: Array
+    batch: Batch
+    key: Array
+
+
+def run_key(seed: Array | int) -> Array:
+    return jax.random.key(seed, impl=GENERATOR)
+
+
+def _key_of(state: State, number: Array) -> Array:
+    return jax.random.fold_in(jax.random.wrap_key_data(state.key, impl=GENERATOR), number)
+
+
+def epsilon_at(step: Array, settings: Settings) -> Array:
+    """1 until learning starts, then a straight line down."""
+    if not settings.epsilon_greedy:
+        return jnp.zeros(jnp.shape(step))
+    fallen = jnp.clip((step - settings.learning_starts_steps) / settings.epsilon_decay_steps, 0, 1)
+    return 1 - (1 - settings.final_epsilon) * fallen
+
+
+def clip_by_global_norm(gradients: hk.Params, max_norm: float) -> hk.Params:
+    """As one factor, which XLA folds into the optimiser's pass. Optax's form costs a pass of its own."""
+    norm = jnp.sqrt(sum(jnp.vdot(each, each) for each in jax.tree.leaves(gradients)))
+    factor = jnp.minimum(1, max_norm / norm)
+    clipped: hk.Params = optax.tree.scale(factor, gradients)
+    return clipped
+
+
+@dataclass(frozen=True)
+class Learner:
+    method: Method[Any]
+    task: TaskSpec
+    steps: int
+    schedule_steps: int
+
+    @property
+    def settings(self) -> Settings:
+        settings: Settings = self.method.settings
+        return settings
+
+    @cached_property
+    def replay(self) -> Replay:
+        settings = self.settings
+        # No more than the run can fill. A truncated episode costs a frame, and only Atari's are known to be long.
+        truncations = self.steps // 100 if self.task.stacked else self.steps
+        needed = self.steps + truncations + 2 * settings.n_step + 8
+        return Replay(self.task, min(settings.replay_capacity_steps, needed), settings.n_step, settings.discount)
+
+    @cached_property
+    def sampler(self) -> Sampler:
+        return self.method.sampler(self.replay)
+
+    @cached_property
+    def network(self) -> hk.Transformed:
+        def predict(observations: Array, actions: Array | None = None) -> Prediction:
+            with jax.default_matmul_precision(matmul_precision(self.settings)):
+                features = torso(observations, self.settings, bytes_are_pixels=self.task.pixels)
+                return self._method_for(actions).head(features, self.task.actions)
+
+        return hk.transform(predict)
+
+    def _method_for(self, actions: Array | None) -> Method[Any]:
+        if actions is None:
+            return self.method
+        return replace(self.method, allowed_actions=jnp.arange(self.task.actions) < actions)
+
+    def with_actions(self, actions: int) -> "Learner":
+        return replace(self, task=replace(self.task, actions=actions))
+
+    @cached_property
+    def optimizer(self) -> optax.GradientTransformation:
+        settings = self.settings
+        rate, epsilon = settings.learning_rate, settings.optimizer_epsilon
+        if settings.optimizer == "adam":
+            return optax.adam(rate, eps=epsilon)
+        return optax.rmsprop(rate, decay=0.95, eps=epsilon, centered=True)
+
+    def initial_params(self, key: Array) -> hk.Params:
+        return self.network.init(key, jnp.zeros((1, *self.task.observation_shape), self.task.observation_dtype))
+
+    def first_params(self, seed: Array, actions: int) -> hk.Params:
+        """The weights that a run with this many actions starts with alone, and zeros for the padding."""
+        key = jax.random.split(run_key(seed), 3)[1]
+        own, padding = self.with_actions(actions).initial_params(key), self.task.actions - actions
+        if not padding:
+            return own
+
+        def pad(weights: Array, wanted: Array) -> Array:
+            return weights if weights.shape == wanted.shape else self.method.pad_outputs(weights, actions, padding)
+
+        padded: hk.Params = jax.tree.map(pad, own, jax.eval_shape(self.initial_params, key))
+        return padded
+
+    def start(self, seed: Array, params: hk.Params, frame: Array, actions: Array | None) -> tuple[State, Array]:
+        """A new run's state, and its first action, which is random as all are until learning starts."""
+        key, _, action_key = jax.random.split(run_key(seed), 3)
+        state = State(
+            params=params,
+            target_params=params if self.settings.target_sync_updates > 1 else None,
+            optimizer=self.optimizer.init(params),
+            memory=self.replay.start(frame),
+            sampler=self.sampler.start(),
+            key=jax.random.key_data(key),
+            updates=jnp.int32(0),
+            loss=jnp.float32(0),
+            actions=actions,
+        )
+        return state, jax.random.randint(action_key, (), 0, self._actions_of(state))
+
+    def _actions_of(self, state: State) -> Array | int:
+        return self.task.actions if state.actions is None else state.actions
+
+    def act(self, state: State, experience: Experience) -> tuple[State, Array]:
+        """Store what the last action led to, and choose the next."""
+        network_key, explore_key = jax.random.split(_key_of(state, 2 * state.memory.stored))
+        memory = self.replay.add(state.memory, experience)
+        state = state._replace(memory=memory, sampler=self.sampler.admit(state.sampler, state.memory, memory))
+        greedy = self.greedy(state.params, state.actions, network_key, self.replay.newest_observation(memory))[0]
+        chance, choice = jax.random.uniform(explore_key, (2,))
+        random = (choice * self._actions_of(state)).astype(jnp.int32)
+        return state, jnp.where(chance < epsilon_at(memory.stored, self.settings), random, greedy)
+
+    def evaluate(
+        self, params: hk.Params, actions: Array | None, seed: Array, call: Array, observations: Array
+    ) -> Array:
+        """Greedy actions, with randomness (IQN's) from a stream that training never touches."""
+        key = jax.random.fold_in(jax.random.split(run_key(seed), 4)[3], call)
+        return self.greedy(params, actions, key, observations)
+
+    def greedy(self, params: hk.Params, actions: Array | None, key: Array, observations: Array) -> Array:
+        q_values = self.network.apply(params, key, observations, actions).q_values
+        return jnp.argmax(self._method_for(actions).mask_padding(q_values), axis=-1)
+
+    def draw(self, state: State) -> Lesson:
+        """An update is this, the gradient of `objective`, and `descend`."""
+        sample_key, transform_key, loss_key = jax.random.split(_key_of(state, 2 * state.updates + 1), 3)
+        first = self.settings.learning_starts_steps
+        progress = jnp.clip((state.memory.stored - first) / max(self.schedule_steps - first, 1), 0, 1)
+        transitions, weights = self.sampler.draw(
+            state.sampler, state.memory, sample_key, self.settings.batch_size, progress
+        )
+        batch = self.method.transform(self.replay.batch(state.memory, transitions), transform_key)
+        return Lesson(transitions, weights, batch, loss_key)
+
+    def objective(
+        self, params: hk.Params, target_params: hk.Params | None, actions: Array | None, lesson: Lesson
+    ) -> tuple[Array, Array]:
+        """The weighted mean loss, and each transition's unweighted error."""
+        keys = hk.PRNGSequence(lesson.key)
+
+        def bind(bound: hk.Params) -> Network:
+            return lambda observations: self.network.apply(bound, next(keys), observations, actions)
+
+        target = bind(jax.lax.stop_gradient(params if target_params is None else target_params))
+        losses = self._method_for(actions).loss(bind(params), target, lesson.batch)
+        if losses.loss.shape != lesson.weights.shape:
+            raise ValueError(f"a loss must have shape {lesson.weights.shape}, not {losses.loss.shape}")
+        return jnp.mean(lesson.weights * losses.loss), losses.error
+
+    def descend(self, state: State, lesson: Lesson, gradients: hk.Params, loss: Array, errors: Array) -> State:
+        if self.settings.max_gradient_norm:
+            gradients = clip_by_global_norm(gradients, self.settings.max_gradient_norm)
+        changes, optimizer = self.optimizer.update(gradients, state.optimizer)
+        return state._replace(
+            params=optax.apply_updates(state.params, changes),
+            optimizer=optimizer,
+            sampler=self.sampler.revise(state.sampler, lesson.transitions, errors),
+            updates=state.updates + 1,
+            loss=state.loss + (loss - state.loss) / jnp.minimum(state.updates + 1, LOSS_AVERAGE_UPDATES),
+        )
+
+    def metrics(self, state: State) -> dict[str, Array]:
+        epsilon = epsilon_at(state.memory.stored, self.settings)
+        return {"loss": state.loss, "weight_norm": optax.tree.norm(state.params), "epsilon": epsilon}

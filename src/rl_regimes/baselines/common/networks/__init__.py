@@ -1,0 +1,1 @@
+"""The baselines' network layers, and fast ways to compute them."""

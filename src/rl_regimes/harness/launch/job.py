@@ -1,0 +1,248 @@
+"""What a worker does with a cohort: claims it, resumes it, trains it, and stores each run or its failure."""
+
+import platform
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+from rl_regimes.harness.cohort import Cohort, RunKey, cohort_name
+from rl_regimes.harness.external.loan import CountedLoan, train_own_loop
+from rl_regimes.harness.planning.devices import DeviceChoice, device_problems
+from rl_regimes.harness.planning.twins import with_twins_record
+from rl_regimes.harness.storage.halving import halves, halving_path, is_halved, is_out_of_memory, note_halving
+from rl_regimes.harness.storage.locks import BusyError, claimed, has_flock, perhaps_stale
+from rl_regimes.harness.storage.metrics_log import MetricsLog
+from rl_regimes.harness.storage.run_files import key_of, run_path, write_failure, write_run
+from rl_regimes.harness.training.checkpoints import Checkpoints
+from rl_regimes.harness.training.emulator_processes import emulated_on
+from rl_regimes.harness.training.failures import AllFailedError, fault_of
+from rl_regimes.harness.training.observations import earlier_run, in_format, refuse_another_format
+from rl_regimes.harness.training.trainer import Trainer
+from rl_regimes.plugins import OwnLoop
+from rl_regimes.schemas.files.manifest import LOGS_FOLDER
+from rl_regimes.schemas.files.run import Run
+from rl_regimes.schemas.files.work import WORK_FOLDER, CohortRecord, Fault
+from rl_regimes.utils.errors import InputError, Problem
+
+REPORT_SECONDS = 0.2
+HEARTBEAT_SECONDS = 5
+
+
+class StoppedError(BaseException):
+    """The study was asked to stop. What was under way has a checkpoint, if its agent can be saved."""
+
+
+@dataclass(frozen=True)
+class Job:
+    cohort: Cohort
+    folder: Path
+    finished: frozenset[RunKey]
+    """Those of its runs that the folder had when the study began."""
+    checkpoint_seconds: float
+    """0 for no checkpoints."""
+    tensorboard: bool
+    saved_steps: int = 0
+    """In its newest checkpoint when the study began."""
+    device: DeviceChoice = "auto"
+    cores: int = 1
+    """Its worker's share of the host's, for the emulators."""
+
+    def missing(self) -> list[RunKey]:
+        unfinished = (run for run in self.cohort.stored_runs if run not in self.finished)
+        return [run for run in unfinished if not run_path(self.folder, run).exists()]
+
+    def halves(self) -> list["Job"]:
+        return [
+            replace(self, cohort=half, finished=self.finished.intersection(half.stored_runs), saved_steps=0)
+            for half in halves(self.cohort)
+        ]
+
+
+@dataclass(frozen=True)
+class Ending:
+    kind: Literal["done", "busy", "stopped", "halved"]
+    failures: Mapping[RunKey, str] = field(default_factory=dict)
+    problems: tuple[Problem, ...] = ()
+    """What kept it from being resumed or stored."""
+
+
+def heartbeat_path(folder: Path, cohort: CohortRecord) -> Path:
+    """While it trains, this holds the step and the host's name."""
+    return folder / WORK_FOLDER / "running" / cohort_name(cohort)
+
+
+class Heartbeat:
+    """Only `status` reads it, so it is no loss if it cannot be written."""
+
+    def __init__(self, folder: Path, cohort: CohortRecord) -> None:
+        self._path, self._written = heartbeat_path(folder, cohort), 0.0
+
+    def beat(self, steps: int) -> None:
+        if (now := time.monotonic()) - self._written >= HEARTBEAT_SECONDS:
+            self._written = now
+            with suppress(OSError):
+                self._path.parent.mkdir(exist_ok=True)
+                self._path.write_text(f"{steps} {platform.node()}")
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._path.unlink()
+
+
+def do(job: Job, report_steps: Callable[[int], None], stopping: Callable[[], bool]) -> Ending:
+    try:
+        with claimed(job.folder, job.cohort.stored_runs):
+            if is_halved(job.folder, job.cohort):  # By another process, while this one waited.
+                return Ending("halved")
+            return _Attempt(job, report_steps, stopping).run() if job.missing() else Ending("done")
+    except BusyError as busy:
+        return Ending("busy") if has_flock(job.folder) else Ending("done", problems=perhaps_stale(str(busy)).problems)
+    except StoppedError:
+        return Ending("stopped")
+    except InputError as error:
+        return Ending("done", problems=error.problems)
+
+
+def record_failures(job: Job, faults: Mapping[RunKey, Fault]) -> Ending:
+    """`faults` are by the cohort's own runs. A twin's run fails with the one that it is."""
+    own = {run: run._replace(algorithm=job.cohort.algorithm.name) for run in job.missing()}
+    failed = {run: faults[trained] for run, trained in own.items() if trained in faults}
+    for run, fault in failed.items():
+        write_failure(job.folder, run, fault)
+    return Ending("done", {run: fault.cause for run, fault in failed.items()})
+
+
+class _Attempt:
+    def __init__(self, job: Job, report_steps: Callable[[int], None], stopping: Callable[[], bool]) -> None:
+        self._job, self._report_steps, self._stopping = job, report_steps, stopping
+        self._checkpoints = Checkpoints(job.folder, job.cohort.record)
+        self._heartbeats = [Heartbeat(job.folder, each.record) for each in job.cohort.with_twin]
+        self._reported = 0.0
+
+    def run(self) -> Ending:
+        job = self._job
+        try:
+            factory, cohort = job.cohort.algorithm.load(), in_format(job.cohort)
+            refuse_another_format(job.folder, cohort, earlier_run(job.folder, cohort))
+            # Asked here, since a worker need not see the device that the planner saw.
+            cohort = replace(cohort, resources=factory.resources(cohort.training))
+            if problems := device_problems([cohort], job.device):
+                raise InputError(*problems)
+            if isinstance(factory, OwnLoop):
+                return self._lend(factory, cohort)
+            with emulated_on(job.cores, cohort) as emulated:
+                runs, faults = self._train(emulated)
+        except InputError:
+            raise
+        except Exception as error:
+            if is_out_of_memory(error) and len(job.cohort.runs) > 1:
+                return self._halve(error)
+            # Checkpoints stay: the cause may pass, or be mended.
+            return record_failures(job, dict.fromkeys(job.cohort.runs, fault_of(error)))
+        finally:
+            for heartbeat in self._heartbeats:
+                heartbeat.close()
+        self._store(runs)
+        if faults:
+            self._checkpoints.clear_faulty()
+        else:
+            self._checkpoints.clear()
+        return record_failures(job, faults)
+
+    def _store(self, runs: Iterable[Run]) -> None:
+        job, missing = self._job, self._job.missing()
+        records = (record for run in runs for record in with_twins_record(run, job.cohort.twin))
+        store(job.folder, (record for record in records if key_of(record) in missing))
+
+    def _halve(self, error: Exception) -> Ending:
+        folder, cohort = self._job.folder, self._job.cohort
+        note_halving(folder, cohort, error)
+        _say(f"{cohort} ran out of device memory. They start again as two cohorts of half the size.")
+        if steps := self._checkpoints.steps():
+            _say(
+                f"Their checkpoint at step {steps:,} is kept until they finish. To go on from it once the device has "
+                f"room, stop, and delete {halving_path(folder, cohort.record).parent}."
+            )
+        return Ending("halved")
+
+    def _lend(self, loop: OwnLoop, cohort: Cohort) -> Ending:
+        """A loop trains one run. If a study asks for larger cohorts, their runs take turns."""
+        job, faults, wanted = self._job, {}, {run[2:] for run in self._job.missing()}
+        missing = [run for run in cohort.runs if run[2:] in wanted]
+        for done, run in enumerate(missing, start=len(cohort.runs) - len(missing)):
+
+            def pulse(steps: int, before: int = done * cohort.training.steps) -> None:
+                self._pulse((before + steps) // len(cohort.runs), self._stopping())
+
+            log = MetricsLog([self._log_folder(run)] if job.tensorboard else [])
+            with closing(CountedLoan(replace(cohort, runs=(run,)), pulse, log)) as loan:
+                try:
+                    finished = train_own_loop(loop, loan)
+                except (Exception, SystemExit) as error:
+                    faults[run] = loan.fault(error)
+                    continue
+            self._store([finished])
+        return record_failures(job, faults)
+
+    def _log_folder(self, run: RunKey) -> Path:
+        return self._job.folder / LOGS_FOLDER / "tensorboard" / run.stem
+
+    def _train(self, cohort: Cohort) -> tuple[list[Run], dict[RunKey, Fault]]:
+        job, trainer = self._job, self._checkpoints.resume(cohort, _say)
+        if job.tensorboard:
+            trainer.log = MetricsLog([self._log_folder(run) for run in cohort.runs], trainer.steps)
+        saved = time.monotonic()
+
+        def pulse() -> None:
+            nonlocal saved
+            stopping = self._stopping()
+            if job.checkpoint_seconds and (stopping or time.monotonic() - saved >= job.checkpoint_seconds):
+                self._save(trainer)
+                saved = time.monotonic()
+            self._pulse(trainer.steps, stopping)
+
+        runs = []
+        with suppress(AllFailedError):
+            runs = trainer.finish(pulse)
+        return runs, {cohort.runs[row]: fault for row, fault in trainer.faults.items()}
+
+    def _save(self, trainer: Trainer) -> None:
+        try:
+            self._checkpoints.save(trainer)
+        except InputError as error:  # Training goes on: the run itself is small, and may still fit.
+            _say(f"No checkpoint at step {trainer.steps:,}. {error.problems[0].where}: {error.problems[0].cause}")
+
+    def _pulse(self, steps: int, stopping: bool) -> None:
+        if stopping:
+            raise StoppedError
+        now = time.monotonic()
+        if now - self._reported >= REPORT_SECONDS:
+            self._reported = now
+            self._report_steps(steps)
+        for heartbeat in self._heartbeats:
+            heartbeat.beat(steps)
+
+
+def store(folder: Path, runs: Iterable[Run]) -> None:
+    """A finished run that the folder cannot take is put elsewhere, and not lost."""
+    problems, refuge = [], None
+    for run in runs:
+        try:
+            write_run(folder, run)
+        except InputError as error:
+            problem = error.problems[0]
+            with suppress(OSError, InputError):
+                write_run(refuge := refuge or Path(tempfile.mkdtemp(prefix="rl-regimes-")), run)
+                problem = replace(problem, fix=f"make room, and move {run_path(refuge, key_of(run))} there.")
+            problems.append(problem)
+    if problems:
+        raise InputError(*problems)
+
+
+def _say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)

@@ -1,0 +1,181 @@
+"""Worker processes, each on one thread so that results do not depend on the machine's size."""
+
+import gc
+import os
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Any
+
+import loky
+import psutil
+
+from rl_regimes.harness.launch.job import Ending, Job, do, record_failures
+from rl_regimes.harness.planning.devices import DeviceChoice, device_environment
+from rl_regimes.harness.storage.locks import BusyError, claimed, has_flock, is_claimed
+from rl_regimes.harness.training.failures import fault_of
+
+WORKER_ENVIRONMENT = {
+    # Float sums change with the number of threads.
+    "PJRT_NPROC": "1",
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "JAX_ENABLE_X64": "0",
+    # A worker has one core, so handing each call to another thread only costs time.
+    "JAX_CPU_ENABLE_ASYNC_DISPATCH": "0",
+    # loky would replace a worker that has grown, unseen, and a request to stop would then go to the old one.
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",
+    # Otherwise glibc hands an update's scratch memory back to the kernel, and faults it in again, every step.
+    # The cache of small blocks spares each call a search of the heap that compiling has left in pieces.
+    "GLIBC_TUNABLES": "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=1000000000"
+    ":glibc.malloc.arena_max=1:glibc.malloc.hugetlb=1:glibc.malloc.tcache_count=2000",
+}
+POLL_SECONDS = 0.05
+RETIRE_AFTER_SECONDS = 120
+"""An older worker takes no further job, so that memory does not build up over a long study."""
+DIED = "its worker died, perhaps for lack of memory"
+
+_progress: Any = None
+"""In a worker: the queue on which it tells the parent how far it has come."""
+_stopping = threading.Event()
+
+
+def worker_environments(workers: int, accelerators: int, device: DeviceChoice = "auto") -> list[dict[str, str]]:
+    """With several GPUs, each worker sees one of them."""
+    shared = WORKER_ENVIRONMENT | device_environment(device)
+    if accelerators < 2:
+        return [shared] * workers
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES", "")
+    names = visible.split(",") if visible else list(map(str, range(accelerators)))
+    return [shared | {"CUDA_VISIBLE_DEVICES": names[index % len(names)]} for index in range(workers)]
+
+
+def do_all(
+    jobs: Sequence[Job], workers: int, advance: Callable[[int], object], stop: threading.Event
+) -> Generator[tuple[Job, Ending], None, None]:
+    """Yields each job as it ends. One that another process has is waited for, and taken over if that one dies.
+
+    `advance` hears of every step taken or given up. Once `stop` is set, the workers save their work and end.
+    """
+    waiting, accelerators = deque(jobs), max(job.cohort.resources.devices for job in jobs)
+    crew = [
+        _Worker(each, advance) for each in worker_environments(min(workers, len(jobs)), accelerators, jobs[0].device)
+    ]
+    try:
+        while (waiting and not stop.is_set()) or any(worker.job for worker in crew):
+            for worker in crew:
+                if job := worker.job:
+                    if (ending := worker.poll(stop.is_set())) and ending.kind == "busy":
+                        waiting.append(job)
+                    elif ending and ending.kind == "halved":
+                        waiting.extendleft(job.halves()[::-1])
+                    elif ending:
+                        yield job, ending
+                elif stop.is_set() or not waiting:
+                    worker.close()
+                elif job := next((each for each in waiting if not _is_worth_waiting_for(each)), None):
+                    waiting.remove(job)
+                    worker.start(job)
+            advance(0)  # The clock goes on through an evaluation.
+            time.sleep(POLL_SECONDS)
+    finally:
+        for worker in crew:
+            worker.close()
+
+
+def _is_worth_waiting_for(job: Job) -> bool:
+    return any(is_claimed(job.folder, each.runs[0]) for each in job.cohort.with_twin) and has_flock(job.folder)
+
+
+class _Worker:
+    """A process that shares nothing with the others, so that its death takes only its own cohort."""
+
+    def __init__(self, environment: Mapping[str, str], advance: Callable[[int], object]) -> None:
+        self._environment, self._advance = environment, advance
+        self._pool: Any = None
+        self.job: Job | None = None
+
+    def start(self, job: Job) -> None:
+        if self._pool is None:
+            self._progress = loky.backend.get_context().SimpleQueue()
+            arguments = self._progress, os.getpid()
+            self._pool = loky.ProcessPoolExecutor(
+                1, initializer=_become_worker, initargs=arguments, env=self._environment
+            )
+            self._pid: Future[int] = self._pool.submit(os.getpid)
+            self._born = time.monotonic()
+        self.job, self._steps, self._told_to_stop = job, job.saved_steps, False
+        self._future: Future[Ending] = self._pool.submit(_do, job)
+
+    def poll(self, stopping: bool) -> Ending | None:
+        assert self.job
+        job, ended = self.job, self._future.done()  # Asked first: by then all of its progress is in the queue.
+        while not self._progress.empty():
+            self._reach(job, self._progress.get())
+        if not ended:
+            if stopping and not self._told_to_stop and self._pid.done() and not self._pid.exception():
+                self._told_to_stop = True
+                with suppress(ProcessLookupError):
+                    os.kill(self._pid.result(), signal.SIGTERM)
+            return None
+        self.job = None
+        if error := self._future.exception():
+            self.close()
+            ending = Ending("stopped") if stopping else _lost(job, error)
+        else:
+            ending = self._future.result()
+            if ending.kind == "halved" or time.monotonic() - self._born > RETIRE_AFTER_SECONDS:
+                self.close()
+        if ending.kind == "done":
+            self._reach(job, job.cohort.training.steps)
+        elif ending.kind == "halved":
+            self._reach(job, 0)
+        return ending
+
+    def close(self) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(kill_workers=True)
+            self._pool = None
+
+    def _reach(self, job: Job, steps: int) -> None:
+        self._advance((steps - self._steps) * len(job.cohort.runs))
+        self._steps = steps
+
+
+def _lost(job: Job, error: BaseException) -> Ending:
+    fault = fault_of(error)
+    if isinstance(error, loky.process_executor.TerminatedWorkerError):
+        fault = fault.model_copy(update={"cause": DIED})
+    try:
+        with claimed(job.folder, job.cohort.stored_runs):
+            return record_failures(job, dict.fromkeys(job.cohort.runs, fault))
+    except BusyError:
+        return Ending("busy")
+
+
+def _become_worker(progress: Any, parent: int) -> None:
+    global _progress
+    _progress = progress
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C stops.
+    signal.signal(signal.SIGTERM, lambda *_: _stopping.set())
+    os.dup2(2, 1)  # Standard output is for results, whatever an agent prints.
+    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+
+
+def _exit_with(parent: int) -> None:
+    """A worker left behind would keep its runs from the command that resumes them."""
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        while process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.5)
+    os._exit(1)
+
+
+def _do(job: Job) -> Ending:
+    ending = do(job, _progress.put, _stopping.is_set)
+    gc.collect()  # An agent that refers to itself would keep its device memory from the next cohort.
+    return ending

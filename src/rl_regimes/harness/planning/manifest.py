@@ -1,0 +1,221 @@
+"""Writes a study into its folder's manifest, keeping whatever the user wrote there, comments too."""
+
+import itertools
+from collections.abc import Callable, Collection, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from rl_regimes.harness.cohort import differences
+from rl_regimes.harness.planning.resolve import Outline
+from rl_regimes.harness.storage.run_files import OTHER_FOLDER
+from rl_regimes.plugins import ReferenceScore, ReferenceTable, Regime, Suite
+from rl_regimes.plugins.registry import Registry
+from rl_regimes.readers.files import read_text, read_toml
+from rl_regimes.readers.references.borrowing import unlisted
+from rl_regimes.readers.references.packs import pack_with_hash
+from rl_regimes.readers.submissions.definitions import Definitions
+from rl_regimes.readers.submissions.runs import read_runs
+from rl_regimes.schemas.base import Model, parse
+from rl_regimes.schemas.files.manifest import MANIFEST_NAME, PROTOCOL_VERSION, Manifest, Reference
+from rl_regimes.utils.errors import Problem, Problems
+
+
+def updated_manifest(
+    folder: Path | None,
+    outline: Outline,
+    registry: Registry,
+    regimes_with_runs: Collection[str] = (),
+    warn: Callable[[str], None] = lambda message: None,
+) -> str:
+    """Conditions stay with the runs: written here, they would pass for those of imported scores too."""
+    path, problems, study = (folder or Path()) / MANIFEST_NAME, Problems(), outline.study
+    exists = folder is not None and path.exists()
+    data = read_toml(path) if exists else {"protocol": PROTOCOL_VERSION}
+    before = Definitions(parse(Manifest, data, str(path)), registry, str(path))
+    document: Any = tomlkit.parse(read_text(path) if exists else tomlkit.dumps(data))
+
+    for key in ("title", "proposes"):
+        if value := getattr(study, key):
+            document[key] = value
+    stated = {before.algorithm(spelling) for spelling, entry in study.about.items() if entry.builds_on}
+    for name in study.algorithms:
+        parent = registry.algorithms[name].builds_on
+        if not parent or registry.algorithms.is_built_in(name) or name in stated:
+            continue
+        section = _algorithm_section(document, name, before)
+        written = section.get("builds_on")
+        if written and before.algorithm(written) == before.algorithm(parent):
+            continue
+        if written and folder and any(run.algorithm == name for run in read_runs(folder, problems).values()):
+            warn(f"Warning: {name} builds on {parent} in its code, and on {written} in {path}, which is kept.")
+            continue
+        if written:
+            warn(f"Warning: {name} builds on {parent} in its code. That replaces {written} in {path}.")
+        section["builds_on"] = parent
+    for spelling, entry in study.about.items():
+        _algorithm_section(document, before.algorithm(spelling), before).update(_given(entry))
+    for reference in unlisted(study.references, before.manifest):
+        if not isinstance(reference, str) and reference.path:
+            fix = "remove it, and name that folder with --reference."
+            problems.add(Problem("references", "a path lies inside a submission, and a study has no folder yet.", fix))
+        else:
+            _add_reference(document, reference)
+
+    old_regimes = before.manifest.regimes.keys()
+    if before.manifest.scores and len(old_regimes) == 1 and {each.regime.name for each in outline.stages} - old_regimes:
+        document.setdefault("scores_regime", *old_regimes)  # Or rows that name none would lose their place.
+    settled = {name for name in old_regimes if name in regimes_with_runs or before.manifest.scores}
+    _redefine_suites(document, outline, before, settled)
+    for regime, suite, _ in outline.stages:
+        for cause in _changes(regime, before, settled=regime.name in settled and regime.name in study.own_regimes):
+            problems.add(Problem(f"{folder}: {regime.name}", cause, OTHER_FOLDER))
+        section = _section(document, "regimes", regime.name)
+        if not registry.regimes.is_built_in(regime.name):
+            section.update(regime.model_dump(include={"family", "budget_steps", "trial_of"}, exclude_none=True))
+            if section.get("settings", {}) != regime.settings:
+                section["settings"] = _inline(regime.settings)
+        old = before.suite_of(regime.name) if regime.name in old_regimes else suite
+        keeps_old = regime.name in settled or set(old.tasks) == set(suite.tasks)
+        kept = _widened(old, suite, registry, defined=suite.name in study.suites) if keeps_old else suite
+        section["suite"] = name = _write_suite(document, kept, registry)
+        if suite.reference and suite.name not in registry.suites and name in document["suites"]:
+            _rescale(document["suites"][name], suite.reference.scores, kept.tasks)
+        _drop_if_replaced(document, old, kept, registry)
+    for claim in dict.fromkeys(study.claims):
+        ungained = [each.model_copy(update={"gain": claim.gain}) for each in before.manifest.claims]
+        if claim not in ungained:
+            document["claims"] = document.get("claims") or tomlkit.aot()
+            document["claims"].append(_given(claim))
+        elif claim.gain is not None:
+            document["claims"][ungained.index(claim)]["gain"] = claim.gain
+    problems.raise_any()
+    return tomlkit.dumps(document)
+
+
+def _add_reference(document: Any, reference: Reference) -> None:
+    """A pack is written as its hash, with its name in a comment."""
+    document.setdefault("references", tomlkit.array())
+    if isinstance(reference, str):
+        document["references"].append(reference)
+    elif (pack := pack_with_hash(reference.sha256)) and isinstance(document["references"], tomlkit.items.Array):
+        document["references"].add_line(_inline(_given(reference)), comment=pack.name)
+        document["references"].multiline(True)
+    else:
+        document["references"].append(_given(reference))
+
+
+def _changes(regime: Regime, before: Definitions, *, settled: bool) -> Iterator[str]:
+    """How it differs from what the manifest says. Results hold a study to the definition that they were made under."""
+    entry = before.entry(regime.name)
+    declared = entry.conditions.stated()
+    yield from differences(declared, {name: getattr(regime.conditions, name) for name in declared})
+    if settled:
+        yield from differences(dict(entry), regime.model_dump(include={"family", "budget_steps"}))
+        yield from differences(entry.settings, dict.fromkeys(entry.settings) | regime.settings)
+
+
+def _redefine_suites(document: Any, outline: Outline, before: Definitions, settled: Collection[str]) -> None:
+    """The study's word on its own suites replaces the manifest's, but takes no task from a regime with results."""
+    study = outline.study
+    named = {*(stage.suite.name for stage in outline.stages), *(claim.suite for claim in study.claims)}
+    in_use = {before.entry(regime).suite for regime in settled}
+    for name, entry in study.suites.items():
+        written = before.manifest.suites.get(name)
+        if name not in named and not written:
+            continue
+        section, given = _section(document, "suites", name), _given(entry)
+        if written and name in in_use and not set(written.tasks) <= set(entry.tasks):
+            _rescale(section, entry.reference_scores, written.tasks)
+            continue
+        for task in section.get("reference_scores", {}).keys() - given.pop("reference_scores", {}).keys():
+            del section["reference_scores"][task]
+        section.update({key: value for key, value in given.items() if section.get(key) != value})
+        _rescale(section, entry.reference_scores, entry.reference_scores)
+
+
+def _rescale(section: Any, scores: Mapping[str, ReferenceScore], tasks: Collection[str]) -> None:
+    for task, scale in scores.items():
+        if task in tasks and section.get("reference_scores", {}).get(task) != dict(scale):
+            section.setdefault("reference_scores", {})
+            section["reference_scores"][task] = _inline(dict(scale))
+
+
+def _inline(values: Mapping[str, Any]) -> Any:
+    table = tomlkit.inline_table()
+    table.update({key: value for key, value in values.items() if value is not None})
+    return table
+
+
+def _given(model: Model) -> dict[str, Any]:
+    return model.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+
+
+def _section(document: Any, kind: str, name: str) -> Any:
+    if kind not in document:
+        document[kind] = tomlkit.table(is_super_table=True)
+    if name not in document[kind]:
+        # Under dotted keys, a [header] would swallow the top-level keys that follow it.
+        dotted = any(key and key.key == kind and key.is_dotted() for key, _ in document.body)
+        document[kind][name] = tomlkit.inline_table() if dotted else {}
+    return document[kind][name]
+
+
+def _algorithm_section(document: Any, name: str, before: Definitions) -> Any:
+    """Under whichever spelling the manifest has."""
+    written = (each for each in document.get("algorithms", {}) if before.algorithm(each) == name)
+    return _section(document, "algorithms", next(written, name))
+
+
+def _widened(old: Suite, suite: Suite, registry: Registry, *, defined: bool) -> Suite:
+    """Once a regime has results its suite only grows, so that no finished run drops out of it.
+
+    A suite that the study has `defined` takes the place of one with the same tasks.
+    """
+    if set(suite.tasks) > set(old.tasks) or (defined and set(suite.tasks) == set(old.tasks)):
+        return suite
+    if set(suite.tasks) == set(old.tasks):
+        keys = {"chosen_by", "chosen_by_scores"}
+        return old.model_copy(update=suite.model_dump(include=keys) | old.model_dump(include=keys, exclude_none=True))
+    if set(suite.tasks) < set(old.tasks):
+        return old
+    tasks = tuple(dict.fromkeys([*old.tasks, *suite.tasks]))
+    scores = {task: scale for each in (old, suite) if each.reference for task, scale in each.reference.scores.items()}
+    family = registry.families[suite.family]
+    if scores.items() <= family.reference.scores.items() and set(tasks) <= set(family.tasks):
+        return registry.choose_suite(suite.family, "", tasks)
+    name = f"custom-{suite.family}"
+    return Suite(name=name, family=suite.family, tasks=tasks, reference=ReferenceTable(name=name, scores=scores))
+
+
+def _write_suite(document: Any, suite: Suite, registry: Registry) -> str:
+    """Its name in the manifest. One that is not built in is spelt out, so that any checker can read it."""
+    if registry.suites.is_built_in(suite.name):
+        return suite.name
+    family, written = registry.families[suite.family], document.get("suites", {})
+    name = next(
+        name
+        for name in itertools.chain([suite.name], (f"{suite.name}-{number}" for number in itertools.count(2)))
+        if name not in written or {family.task(each) or each for each in written[name]["tasks"]} == set(suite.tasks)
+    )
+    section = _section(document, "suites", name)
+    section.setdefault("tasks", list(suite.tasks))
+    for key, value in suite.model_dump(include={"chosen_by", "chosen_by_scores"}, exclude_none=True).items():
+        section.setdefault(key, value)
+    if suite.reference or not registry.families.is_built_in(family.name):
+        scores = (suite.reference or family.reference).scores
+        section.setdefault("reference_scores", {t: _inline(dict(scores[t])) for t in suite.tasks if t in scores})
+    return name
+
+
+def _drop_if_replaced(document: Any, old: Suite, new: Suite, registry: Registry) -> None:
+    """A generated suite goes once nothing names it, unless the user wrote something of their own in it."""
+    used = {each.get("suite") for each in (*document["regimes"].values(), *document.get("claims", []))}
+    scales = registry.families[old.family].reference.scores
+    restated = new.reference.scores if new.reference else {}
+    own = old.reference.scores if old.reference else {}
+    rescaled = any(scale != scales.get(task) for task, scale in own.items() if task not in restated)
+    edited = old.chosen_by or old.chosen_by_scores is not None or rescaled
+    if old.name.startswith("custom-") and old.name not in used and not edited:
+        document.get("suites", {}).pop(old.name, None)

@@ -1,0 +1,1 @@
+"""The training loop of one cohort, with its evaluations and checkpoints."""

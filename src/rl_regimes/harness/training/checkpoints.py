@@ -1,0 +1,187 @@
+"""A cohort's checkpoints: ZIP files, whose checksums show damage. The newest two are kept.
+
+An `Incremental` agent's experience goes into files of its own, one for each stretch of steps between two
+checkpoints. A checkpoint lists the stretches that it needs.
+"""
+
+import shutil
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO, cast
+
+from rl_regimes.harness.cohort import Cohort, cohort_name, runs_of
+from rl_regimes.harness.storage.halving import is_out_of_memory
+from rl_regimes.harness.storage.run_files import drafted, run_path
+from rl_regimes.harness.training.failures import EmulatorsLostError
+from rl_regimes.harness.training.trainer import Trainer
+from rl_regimes.plugins import Agent, Incremental, Resumable
+from rl_regimes.plugins.tracebacks import explained
+from rl_regimes.schemas.base import parse
+from rl_regimes.schemas.files.work import WORK_FOLDER, CohortRecord, Progress, Stretch
+from rl_regimes.utils.errors import InputError, Problem
+
+PROGRESS, AGENT, EXPERIENCE = "progress.json", "agent", "experience"
+KEPT = 2
+
+
+class Checkpoints:
+    def __init__(self, folder: Path, cohort: CohortRecord) -> None:
+        self.folder = folder / WORK_FOLDER / "checkpoints" / cohort_name(cohort)
+        self._stretches: tuple[Stretch, ...] = ()
+        """Those of the checkpoint that was last written or resumed."""
+
+    def files(self) -> list[Path]:
+        """The newest first. Each is named for its step."""
+        found = (path for path in self.folder.glob("*.zip") if path.stem.isdecimal())
+        return sorted(found, key=lambda path: int(path.stem), reverse=True)
+
+    def steps(self) -> int:
+        """In the newest, or 0."""
+        return max((int(path.stem) for path in self.files()), default=0)
+
+    def save(self, trainer: Trainer) -> None:
+        """Raises `InputError` if it cannot be written. The newest one before it is then still there."""
+        agent, path = trainer.agent, self.folder / f"{trainer.steps}.zip"
+        if not isinstance(agent, Resumable) or path.exists():
+            return
+        for old in (*self.files()[KEPT - 1 :], *self.folder.glob(".*.tmp")):
+            old.unlink()
+        self._clear_unlisted_experience()
+        if not all(self._experience_path(each).exists() for each in self._stretches):
+            self._stretches = ()  # The last checkpoint was spoilt or deleted, so this one must stand alone.
+        with _new_archive(path) as archive:
+            with _new_member(archive, AGENT) as file:
+                stretches = self._write_agent(agent, trainer.steps, file)
+            archive.writestr(PROGRESS, trainer.progress(stretches).model_dump_json())
+        self._stretches = stretches
+
+    def _write_agent(self, agent: Resumable, steps: int, file: BinaryIO) -> tuple[Stretch, ...]:
+        # By its class: a wrapper that has a `save` of its own may hand every other name on to the agent inside it.
+        if not (hasattr(type(agent), "save_since") and isinstance(agent, Incremental)):
+            agent.save(file)
+            return ()
+        new = (self._stretches[-1][1] if self._stretches else 0, steps)
+        with _new_archive(self._experience_path(new)) as archive, _new_member(archive, EXPERIENCE) as experience:
+            forgotten = agent.save_since(new[0], file, experience)
+        return (*(stretch for stretch in self._stretches if stretch[1] >= forgotten), new)
+
+    def resume(self, cohort: Cohort, say: Callable[[str], None]) -> Trainer:
+        """From the newest sound checkpoint, or else from the start."""
+        for path in self.files():
+            if damage := self._damage(path):
+                path.replace(path.with_suffix(".damaged"))
+                earlier = f"the one at step {int(left[0].stem):,}" if (left := self.files()) else "the start"
+                say(f"The checkpoint {path} is damaged ({damage}). Going back to {earlier}.")
+                continue
+            progress = _read_progress(path)
+            try:
+                if change := next(cohort.changes_since(progress.cohort), None):
+                    raise ValueError(change.rstrip("."))
+                trainer = Trainer(cohort).restore(progress)
+                self._read_agent(trainer.agent, path, progress.experience)
+            except Exception as error:
+                if isinstance(error, EmulatorsLostError) or (is_out_of_memory(error) and len(cohort.runs) > 1):
+                    raise  # The checkpoint is not to blame.
+                # It is whole, so the code or the machine has changed, and hours of work may be in it.
+                fix = f"go back to the code that wrote it, or delete {self.folder} to start these runs again."
+                raise InputError(Problem(str(path), f"it cannot be resumed: {explained(error)}.", fix)) from None
+            self._stretches = progress.experience
+            say(f"Resuming {cohort} from step {trainer.steps:,}.")
+            if progress.means != cohort.means:
+                say(
+                    f"Warning: that checkpoint is from {progress.means}, and this is {cohort.means}. The runs will "
+                    f"record both. If the algorithm changed, stop and delete {self.folder}."
+                )
+            return trainer
+        return Trainer(cohort).start()
+
+    def _read_agent(self, agent: Agent, path: Path, stretches: tuple[Stretch, ...]) -> None:
+        def experience() -> Iterator[BinaryIO]:
+            for stretch in stretches:
+                with _member(self._experience_path(stretch), EXPERIENCE) as file:
+                    yield file
+
+        with _member(path, AGENT) as file:
+            if stretches and isinstance(agent, Incremental):
+                agent.restore_from(file, experience())
+            elif not stretches and isinstance(agent, Resumable):
+                agent.restore(file)
+            else:
+                raise ValueError(f"the agent has no `{'restore_from' if stretches else 'restore'}`")
+
+    def clear(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def clear_faulty(self) -> None:
+        """Those from before any run failed stay: the cause may pass, or be mended."""
+        for path in self.files():
+            if (progress := _progress_in(path)) and progress.faults:
+                path.unlink()
+        self._clear_unlisted_experience()
+
+    def _clear_unlisted_experience(self) -> None:
+        listed = {self._experience_path(each) for path in self.files() for each in _stretches_in(path)}
+        for path in set(self.folder.glob(f"*.{EXPERIENCE}")) - listed:
+            path.unlink()
+
+    def _experience_path(self, stretch: Stretch) -> Path:
+        return self.folder / f"{stretch[0]}-{stretch[1]}.{EXPERIENCE}"
+
+    def _damage(self, path: Path) -> str | None:
+        if damage := _damage_to(path, {PROGRESS, AGENT}):
+            return damage
+        for needed in map(self._experience_path, _stretches_in(path)):
+            if damage := _damage_to(needed, {EXPERIENCE}):
+                return f"in {needed.name}: {damage}"
+        return None
+
+
+def clear_outlived(folder: Path) -> None:
+    """Checkpoints whose runs have all finished: in other cohorts, or just before their process was killed."""
+    for path in list((folder / WORK_FOLDER / "checkpoints").glob("*/*.zip")):
+        if (progress := _progress_in(path)) and all(run_path(folder, run).exists() for run in runs_of(progress.cohort)):
+            shutil.rmtree(path.parent, ignore_errors=True)
+
+
+@contextmanager
+def _new_archive(path: Path) -> Iterator[zipfile.ZipFile]:
+    with drafted(path) as file, zipfile.ZipFile(file, "w") as archive:
+        yield archive
+
+
+def _new_member(archive: zipfile.ZipFile, name: str) -> BinaryIO:
+    return cast(BinaryIO, archive.open(name, "w", force_zip64=True))
+
+
+@contextmanager
+def _member(path: Path, name: str) -> Iterator[BinaryIO]:
+    with zipfile.ZipFile(path) as archive, archive.open(name) as member:
+        yield cast(BinaryIO, member)
+
+
+def _read_progress(path: Path) -> Progress:
+    with _member(path, PROGRESS) as file:
+        return parse(Progress, file.read().decode(), str(path))
+
+
+def _progress_in(path: Path) -> Progress | None:
+    """None if it is gone, damaged or of a later release."""
+    with suppress(Exception):
+        return _read_progress(path)
+    return None
+
+
+def _stretches_in(path: Path) -> tuple[Stretch, ...]:
+    return progress.experience if (progress := _progress_in(path)) else ()
+
+
+def _damage_to(path: Path, members: set[str]) -> str | None:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if set(archive.namelist()) != members:
+                return "a part is missing"
+            return "a checksum is wrong" if archive.testzip() else None
+    except Exception as error:  # One wrong byte in a header can raise nearly anything.
+        return str(error) or type(error).__name__

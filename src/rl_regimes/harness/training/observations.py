@@ -1,0 +1,50 @@
+"""Gives a cohort the observation format that its algorithm asks for, and keeps a folder from mixing formats."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from rl_regimes.environments.observations import Formatted, formatted
+from rl_regimes.harness.cohort import Cohort, differences
+from rl_regimes.harness.storage.run_files import OTHER_FOLDER
+from rl_regimes.plugins import Observing
+from rl_regimes.readers.files import read_text
+from rl_regimes.readers.submissions.runs import run_files
+from rl_regimes.schemas.base import parse
+from rl_regimes.schemas.files.run import Run
+from rl_regimes.utils.errors import InputError, Problem
+
+USUAL = "the usual one"
+
+
+def in_format(cohort: Cohort) -> Cohort:
+    """Call it once, on a cohort as it was planned."""
+    family = _formatted(cohort).family
+    task = replace(family.spec(cohort.runs[0].task, cohort.regime.conditions), actions=cohort.training.task.actions)
+    return replace(cohort, family=family, training=replace(cohort.training, task=task))
+
+
+def format_of(cohort: Cohort) -> str | None:
+    """As a run records it."""
+    return _formatted(cohort).description
+
+
+def earlier_run(folder: Path, cohort: Cohort) -> Run | None:
+    """Any one of the algorithm's in this regime."""
+    key = cohort.runs[0]
+    prefix = key._replace(task="").stem.removesuffix(f"__seed{key.seed}")
+    runs = (parse(Run, read_text(path), str(path)) for path in run_files(folder) if path.name.startswith(prefix))
+    return next((run for run in runs if (run.regime, run.algorithm) == key[:2]), None)
+
+
+def refuse_another_format(folder: Path, cohort: Cohort, run: Run | None) -> None:
+    """`run` is an earlier one of the algorithm's in this regime, if there is any."""
+    if run:
+        name = f"for {run.algorithm}, the observation"
+        for cause in differences({name: run.observation or USUAL}, {name: format_of(cohort) or USUAL}):
+            raise InputError(Problem(f"{folder}: {run.regime}", cause, OTHER_FOLDER))
+
+
+def _formatted(cohort: Cohort) -> Formatted:
+    factory = cohort.algorithm.load()
+    asked = factory.observation(cohort.regime, cohort.training.settings) if isinstance(factory, Observing) else None
+    return formatted(cohort.family, asked, f"the observation of {cohort.algorithm.name}")

@@ -1,0 +1,58 @@
+"""Calls one plugin's hooks, apart from every other's, and refuses what is amiss with them."""
+
+import difflib
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import pluggy
+
+from rl_regimes.plugins import hooks
+from rl_regimes.utils.errors import InputError, Problem, unknown_name
+
+NO_HOOKS = "it has no hooks."
+
+
+def offers_of(plugin: object, where: str, item_types: Mapping[str, type]) -> list[tuple[str, Any]]:
+    """Each thing that it offers, with the hook that did. `item_types` has what each hook should return."""
+    manager = pluggy.PluginManager(hooks.ENTRY_POINT_GROUP)
+    manager.add_hookspecs(hooks)
+    if problems := list(_faulty_hooks(plugin, where, manager, item_types)):
+        raise InputError(*problems)
+    manager.register(plugin)
+    offers = []
+    for name, item_type in item_types.items():
+        for implementation in getattr(manager.hook, name).get_hookimpls():
+            answer = implementation.function()
+            items = list(answer) if isinstance(answer, Iterable) else None
+            if items is None or not all(isinstance(item, item_type) for item in items):
+                fix = f"return a list of {item_type.__name__} objects."
+                raise InputError(Problem(where, f"{name} returned {answer!r:.80}.", fix))
+            if odd := [item.name for item in items if not _is_name(item.name)]:
+                raise InputError(Problem(where, f"{odd[0]!r:.80} is not a name.", "use plain text, as in 'my-agent'."))
+            offers += [(name, item) for item in items]
+    return offers
+
+
+def _faulty_hooks(
+    plugin: object, where: str, manager: pluggy.PluginManager, known: Mapping[str, type]
+) -> Iterator[Problem]:
+    found = False
+    for name in dir(plugin):
+        if not (marked := manager.parse_hookimpl_opts(plugin, name)):
+            if name.startswith("regimes_") and difflib.get_close_matches(name, known, cutoff=0.9):
+                found = True
+                unmarked = Problem(where, f"{name} is not marked as a hook.", "write @hookimpl above it.")
+                yield unmarked if name in known else unknown_name(where, "hook", name, known)
+            continue
+        found, meant = True, marked["specname"] or name
+        if meant not in known and not marked["optionalhook"]:
+            yield unknown_name(where, "hook", meant, known)
+        elif marked["wrapper"] or marked["hookwrapper"]:
+            cause = f"{name} is a wrapper, and a plugin can only add to what others register."
+            yield Problem(where, cause, "mark it with a plain @hookimpl, and return a list.")
+    if not found:
+        yield Problem(where, NO_HOOKS, "add one, such as `regimes_algorithms` marked with @hookimpl.")
+
+
+def _is_name(name: object) -> bool:
+    return isinstance(name, str) and name.isprintable() and name == name.strip() != ""

@@ -1,0 +1,23 @@
+"""A keeper's policy file. A name in it that means nothing is refused: it would ask for nothing."""
+
+from pathlib import Path
+
+from rl_regimes.plugins.registry import Registry
+from rl_regimes.readers.files import read_toml
+from rl_regimes.schemas.base import parse
+from rl_regimes.schemas.files.benchmark_policy import EVERY_WARNING, Policy
+from rl_regimes.utils.errors import Problems
+
+
+def read_policy(path: Path, registry: Registry) -> Policy:
+    policy, problems = parse(Policy, read_toml(path), str(path)), Problems()
+    for name in policy.must_pass:
+        if name != EVERY_WARNING:
+            with problems.gathered():
+                registry.rules.find(name, f"{path}: must_pass")
+    for name, required in policy.regimes.items():
+        with problems.gathered():
+            regime = registry.regimes.find(name, f"{path}: regimes.{name}")
+            registry.choose_suite(regime.family, required.suite or regime.suite, where=f"{path}: regimes.{name}.suite")
+    problems.raise_any()
+    return policy.model_copy(update={"title": policy.title or str(path)})

@@ -1,0 +1,1 @@
+"""The steps that `regimes import` shares between all file formats."""

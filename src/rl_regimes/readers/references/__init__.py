@@ -1,0 +1,1 @@
+"""Results that a submission can borrow: packs, published tables and pinned submissions."""

@@ -1,0 +1,1 @@
+"""Reads a submission's manifest, tables and runs into a `Submission`."""

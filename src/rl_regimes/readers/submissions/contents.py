@@ -1,0 +1,110 @@
+"""The files of a submission or a bare table, parsed, with their names not yet resolved."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from types import MappingProxyType
+from typing import NamedTuple
+
+from rl_regimes.plugins import Hints, Table
+from rl_regimes.plugins.registry import Registry
+from rl_regimes.readers.files import MAX_MEGABYTES, inside, read_text, read_toml
+from rl_regimes.readers.submissions.runs import read_failures, read_runs, run_files
+from rl_regimes.readers.tables.sheets import Sheet, is_workbook, read_sheets, text_sheets
+from rl_regimes.readers.tables.tidy import NoHeaderError, tidy_table
+from rl_regimes.readers.tables.wide import is_plainly_wide, wide_table
+from rl_regimes.schemas.base import parse
+from rl_regimes.schemas.files.manifest import FAILURES_FOLDER, MANIFEST_NAME, PROTOCOL_VERSION, Manifest
+from rl_regimes.schemas.files.run import FailedRun, Run
+from rl_regimes.schemas.submission import Kind
+from rl_regimes.utils.errors import InputError, Problem, Problems
+
+
+class Contents(NamedTuple):
+    path: Path
+    where: str
+    """The file that holds the manifest's keys, for messages."""
+    manifest: Manifest
+    tables: list[Table]
+    runs: dict[Path, Run]
+    kind: Kind
+    failures: Mapping[Path, FailedRun] = MappingProxyType({})
+
+
+def read_contents(path: Path, registry: Registry, problems: Problems) -> Contents:
+    """What cannot be read is added to `problems`. They are raised at once only if there is no manifest to go on."""
+    if path.name == MANIFEST_NAME:
+        path = path.parent
+    if not path.is_dir():
+        hints = Hints(families=list(registry.families.values()))
+        return bare_contents(path, tidy_or_wide_table(read_sheets(path), hints, problems))
+    manifest, listed, file = None, None, _manifest_file(path)
+    with problems.gathered():
+        data = read_toml(file)
+        listed = data.get("scores")  # Its tables are worth reading even if the rest is wrong.
+        manifest = parse(Manifest, data, str(file))
+    tables = read_tables(path, map(str, listed) if isinstance(listed, list) else [], problems)
+    runs, failures = read_runs(path, problems), read_failures(path, problems)
+    if manifest is None:
+        raise problems.error()
+    return Contents(path, str(file), manifest, tables, runs, "submission", failures)
+
+
+def bare_contents(path: Path, table: Table) -> Contents:
+    return Contents(path, str(path), Manifest(protocol=PROTOCOL_VERSION), [table], {}, "table")
+
+
+def tidy_or_wide_table(sheets: Sequence[Sheet], hints: Hints, problems: Problems) -> Table:
+    try:
+        return tidy_table(sheets, hints, problems)
+    except NoHeaderError:
+        if not is_plainly_wide(sheets, hints):
+            raise
+    return wide_table(sheets, hints, problems)
+
+
+def read_tables(folder: Path, names: Iterable[str], problems: Problems) -> list[Table]:
+    """A submission's own tables are tidy text, which is what its hash is taken of."""
+    where, texts, size = f"{folder / MANIFEST_NAME}: scores", [], 0
+    for name in names:
+        with problems.gathered():
+            if is_workbook(folder / name):
+                raise InputError(Problem(where, f"{name!r} is a workbook.", "bring it in with `regimes import`."))
+            texts.append((read_text(inside(folder, folder / name, where)), folder / name))
+            size += len(texts[-1][0])
+        if size > MAX_MEGABYTES * 2**20:
+            raise InputError(Problem(where, f"together they are over the limit of {MAX_MEGABYTES} MB.", "thin them."))
+    tables = []
+    for text, path in texts:
+        with problems.gathered():
+            tables.append(tidy_table(text_sheets(text, path), Hints(), problems))
+    return tables
+
+
+def _manifest_file(folder: Path) -> Path:
+    path = inside(folder, folder / MANIFEST_NAME, str(folder))
+    if not path.exists():
+        fix = "name a folder that `regimes run` wrote, or a score table, or start a manifest with `regimes init`."
+        raise InputError(Problem(str(folder), f"it has no {MANIFEST_NAME}.", fix))
+    return path
+
+
+def hashed_files(folder: Path) -> list[Path]:
+    """Return the files of a submission that a check reads."""
+    file = _manifest_file(folder)
+    listed = parse(Manifest, read_toml(file), str(file)).scores
+    records = [*run_files(folder), *run_files(folder, FAILURES_FOLDER)]
+    return [inside(folder, each, str(folder)) for each in (file, *(folder / name for name in listed), *records)]
+
+
+def submission_hash(folder: Path) -> str:
+    """Return the hash of those files as text, so that a checkout with Windows line ends has the same one."""
+    digests = {
+        path.relative_to(folder).as_posix(): _sha256(read_text(path).replace("\r\n", "\n"))
+        for path in hashed_files(folder)
+    }
+    return _sha256("".join(f"{digest}  {name}\n" for name, digest in sorted(digests.items())))
+
+
+def _sha256(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()

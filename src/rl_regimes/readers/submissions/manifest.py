@@ -1,0 +1,58 @@
+"""Checks the names in a manifest against the results beside it, and gives them one spelling."""
+
+from collections.abc import Collection
+
+from rl_regimes.readers.submissions.definitions import Definitions
+from rl_regimes.schemas.files.manifest import AlgorithmEntry, Claim, Manifest
+from rl_regimes.utils.errors import Problem, Problems, unknown_name
+
+
+def resolve_manifest(definitions: Definitions, algorithms: Collection[str] | None, problems: Problems) -> Manifest:
+    """`algorithms` are those that have results, or None if they could not all be read."""
+    manifest, where = definitions.manifest, definitions.where
+    entries: dict[str, AlgorithmEntry] = {}
+    for spelling, entry in manifest.algorithms.items():
+        name = definitions.algorithm(spelling)
+        if name in entries:
+            problems.add(Problem(f"{where}: algorithms.{spelling}", f"{name} has two sections.", "merge them."))
+        known = definitions.registry.algorithms.get(name)
+        if entry.capacity == "standard" and not (known and known.standard_capacity):
+            fix = "give its figures: { parameters = ..., representation = ..., outputs_per_action = ... }."
+            cause = f'{name} has no built-in network for "standard" to mean.'
+            problems.add(Problem(f"{where}: algorithms.{spelling}.capacity", cause, fix))
+        parent = entry.builds_on and _algorithm_or(entry.builds_on, "none", definitions)
+        entries[name] = entry.model_copy(update={"builds_on": parent})
+
+    def existing(spelling: str, field: str) -> str:
+        """An algorithm that is named but has no results is a finding. One that is nowhere else is a typo."""
+        name = definitions.algorithm(spelling)
+        if algorithms is not None and name not in (*algorithms, *entries, *definitions.registry.algorithms):
+            problems.add(unknown_name(f"{where}: {field}", "algorithm", spelling, algorithms))
+        return name
+
+    def resolved(claim: Claim, field: str) -> Claim:
+        regimes = []
+        for regime in claim.regimes:
+            with problems.gathered():
+                regimes.append(definitions.regime_name(regime, f"{where}: {field}.regimes"))
+        with problems.gathered():
+            definitions.registry.metrics.find(claim.metric, f"{where}: {field}.metric")
+        if claim.suite and claim.suite not in (suites := [*definitions.registry.suites, *manifest.suites]):
+            problems.add(unknown_name(f"{where}: {field}.suite", "suite", claim.suite, suites))
+        beats = _algorithm_or(claim.beats, "all", definitions)
+        if beats != "all" and not manifest.references:  # A reference may yet supply it.
+            existing(claim.beats, f"{field}.beats")
+        algorithm = existing(claim.algorithm, f"{field}.algorithm")
+        return claim.model_copy(update={"algorithm": algorithm, "beats": beats, "regimes": tuple(regimes)})
+
+    return manifest.model_copy(
+        update={
+            "algorithms": entries,
+            "proposes": manifest.proposes and existing(manifest.proposes, "proposes"),
+            "claims": tuple(resolved(claim, f"claims[{index}]") for index, claim in enumerate(manifest.claims)),
+        }
+    )
+
+
+def _algorithm_or(name: str, keyword: str, definitions: Definitions) -> str:
+    return keyword if name.casefold() == keyword else definitions.algorithm(name)

@@ -1,0 +1,153 @@
+"""Table rows, measured runs and failed ones, as results with canonical names and one score each."""
+
+import math
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from rl_regimes.plugins import TableRow, minatar_plugin
+from rl_regimes.plugins.registry import BUILT_IN, Registry
+from rl_regimes.readers.submissions.definitions import Definitions
+from rl_regimes.readers.submissions.normalised import question_normalised
+from rl_regimes.schemas.definitions.regime import Conditions, Regime
+from rl_regimes.schemas.files.manifest import LOGS_FOLDER
+from rl_regimes.schemas.files.run import FailedRun, Run
+from rl_regimes.schemas.submission import UNSTATED_REGIME, Curve, Failure, Result
+from rl_regimes.utils.collections import grouped
+from rl_regimes.utils.errors import InputError, Problem, Problems
+
+
+def _reported(curve: Sequence[float], conditions: Conditions) -> float:
+    """The last score of a curve, unless its score kind says the best."""
+    if conditions.score_kind != "best_checkpoint":
+        return curve[-1]
+    return math.nan if any(map(math.isnan, curve)) else max(curve)
+
+
+def measured_result(path: Path, run: Run, definitions: Definitions) -> Result:
+    regime = definitions.regime(definitions.regime_name(run.regime, f"{path}: regime"))
+    _refuse_another_version(path, run, regime, definitions.registry)
+    evaluations = sorted(run.evaluations, key=lambda evaluation: evaluation.step)
+    curve = Curve(tuple(each.step for each in evaluations), tuple(each.score for each in evaluations))
+    steps = max(run.train_steps, run.train_frames / definitions.frames_per_step(regime.family), curve.at[-1])
+    return Result(
+        algorithm=definitions.algorithm(run.algorithm),
+        regime=regime.name,
+        task=definitions.task(run.task, regime.family, f"{path}: task"),
+        seed=str(run.seed),
+        score=_reported(curve.scores, run.conditions),
+        steps=steps,
+        conditions=run.conditions,
+        source=str(path),
+        run=run,
+        curve=curve,
+    )
+
+
+def _refuse_another_version(path: Path, run: Run, regime: Regime, registry: Registry) -> None:
+    """Runs of two versions of a regime were trained differently, so they must never be averaged or ranked together."""
+    name, where = regime.trial_of or regime.name, f"{path}: regime_version"
+    provider = registry.regimes.providers.get(name)
+    if run.regime_version == regime.version or provider not in (BUILT_IN, minatar_plugin.PROVIDER):
+        return
+    if provider == BUILT_IN and run.regime_version > regime.version:
+        cause = f"it is from version {run.regime_version} of {name}, and this release knows {regime.version}."
+        raise InputError(Problem(where, cause, "upgrade rl-regimes."))
+    cause = f"the run is from version {run.regime_version} of {name}, and this manifest means version {regime.version}."
+    raise InputError(Problem(where, cause, "keep the run with the manifest that `regimes run` wrote for it."))
+
+
+def failed_results(
+    folder: Path,
+    failures: Mapping[Path, FailedRun],
+    others: Sequence[Result],
+    definitions: Definitions,
+    problems: Problems,
+) -> Iterator[Result]:
+    """Those that no measured run among the `others` has made good."""
+    settled = {(each.algorithm, each.regime, each.task, each.seed) for each in others if each.run}
+    # A failure states no conditions. It takes those of the runs that it would have stood beside.
+    ordered = sorted(others, key=lambda each: bool(each.run))
+    beside = {key: each.conditions for each in ordered for key in ((each.regime, each.algorithm), (each.regime, None))}
+    for path, failed in failures.items():
+        with problems.gathered():
+            regime = definitions.regime(definitions.regime_name(failed.regime, f"{path}: regime"))
+            algorithm, task = definitions.algorithm(failed.algorithm), failed.task
+            with suppress(InputError):  # A suite may have lost a task on which nothing ever finished.
+                task = definitions.task(task, regime.family, "")
+            if (key := (algorithm, regime.name, task, str(failed.seed))) in settled:
+                continue
+            settled.add(key)
+            usual = definitions.entry(regime.name).conditions.over(regime.conditions)
+            conditions = beside.get((regime.name, algorithm)) or beside.get((regime.name, None), usual)
+            log = folder / LOGS_FOLDER / f"{path.stem}.log"
+            failure = Failure(failed.cause, str(log) if os.path.isfile(log) else None)  # noqa: PTH113  (it never raises)
+            yield Result(*key, math.nan, None, conditions, str(path), failure=failure)
+
+
+def declared_results(
+    rows: Sequence[TableRow], default_regime: str | None, definitions: Definitions, problems: Problems
+) -> Iterator[Result]:
+    curves: dict[tuple[object, ...], list[_Point]] = {}
+    for spelling, in_regime in grouped(rows, lambda row: row.regime or default_regime).items():
+        with problems.gathered():
+            regime = definitions.regime_name(spelling, in_regime[0].source) if spelling else UNSTATED_REGIME
+            family = definitions.regime(regime).family if spelling else definitions.family_of(r.task for r in in_regime)
+            for spelt, in_task in grouped(in_regime, lambda row: row.task).items():
+                with problems.gathered():
+                    task = definitions.task(spelt, family, in_task[0].source)
+                    for key, points in _points(in_task, regime, family, task, definitions):
+                        curves.setdefault(key, []).extend(points)
+    unvouched = []
+    for points in curves.values():
+        results = _curve_results(points)
+        unvouched += [] if points[0].row.raw else results
+        yield from results
+    question_normalised(unvouched, definitions, problems)
+
+
+class _Point(NamedTuple):
+    row: TableRow
+    steps: float | None
+    run: Result
+    """What it shares with the other points of its run."""
+
+    def result(self) -> Result:
+        return replace(self.run, score=self.row.score, steps=self.steps, source=self.row.source)
+
+
+def _points(
+    rows: Sequence[TableRow], regime: str, family: str, task: str, definitions: Definitions
+) -> Iterator[tuple[tuple[object, ...], list[_Point]]]:
+    """Each with the key that tells its run from the others."""
+    declared, frames_per_step = definitions.entry(regime).conditions, definitions.frames_per_step(family)
+
+    def steps(row: TableRow) -> float | None:
+        """A row that gives both has trained for as long as the larger says."""
+        return row.step if row.frame is None else max(row.step or 0, row.frame / frames_per_step)
+
+    for (name, seed, stated), alike in grouped(rows, lambda row: (row.algorithm, row.seed, row.conditions)).items():
+        run = Result(definitions.algorithm(name), regime, task, seed, math.nan, None, stated.over(declared), "")
+        yield (
+            (run.algorithm, regime, task, seed, run.conditions.division()),
+            [_Point(row, steps(row), run) for row in alike],
+        )
+
+
+def _curve_results(points: list[_Point]) -> list[Result]:
+    """One result for one run's points. Points that clash stay apart, to be reported as duplicates."""
+    in_steps = any(point.steps is not None for point in points)
+    by_place = grouped(points, lambda point: point.steps if in_steps else point.row.iteration)
+    if None in by_place:
+        return [point.result() for point in points]
+    if clash := next((group for group in by_place.values() if len(group) > 1), None):
+        return [point.result() for point in clash]
+    places = sorted(place for place in by_place if place is not None)
+    curve = Curve(
+        tuple(places), tuple(by_place[place][0].row.score for place in places), "step" if in_steps else "iteration"
+    )
+    last = by_place[places[-1]][0].result()
+    return [replace(last, score=_reported(curve.scores, last.conditions), curve=curve)]

@@ -1,0 +1,71 @@
+"""Narrows submissions to the regime and the tasks that a leaderboard is asked for."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rl_regimes.plugins.registry import Registry
+from rl_regimes.readers.submissions.definitions import Definitions
+from rl_regimes.schemas.submission import Benchmark, Submission
+from rl_regimes.utils.errors import InputError, Problem, Problems, unknown_name
+from rl_regimes.utils.text import listing, spelling_key
+
+
+def regimes_meant(submissions: Sequence[Submission], regime: str | None, registry: Registry) -> list[str]:
+    """All of the submissions' regimes, or the one named. One that has no runs is refused."""
+    present = list(dict.fromkeys(name for submission in submissions for name in submission.benchmarks))
+    names = [name for name in present if not regime or spelling_key(name) == spelling_key(regime)]
+    if regime and not names:
+        if regime not in registry.regimes:
+            raise InputError(unknown_name("regime", "regime", regime, [*present, *registry.regimes]))
+        raise InputError(Problem("regime", f"there are no runs in {regime}.", f"use {listing(present, 'or')}."))
+    return names
+
+
+def select(
+    submissions: Sequence[Submission],
+    registry: Registry,
+    *,
+    regime: str | None,
+    suite: str | None,
+    tasks: Sequence[str],
+) -> list[Submission]:
+    if suite and tasks:
+        raise InputError(Problem("suite", "both a suite and tasks are named.", "give one or the other."))
+    names = regimes_meant(submissions, regime, registry)
+    problems, chosen = Problems(), []
+    for submission in submissions:
+        definitions, benchmarks = Definitions(submission.manifest, registry, str(submission.path)), {}
+        for name, benchmark in submission.benchmarks.items():
+            # A benchmark of another family than the tasks' is left out; that is a fault only if all are.
+            with problems.gathered():
+                if name in names:
+                    benchmarks[name] = _on_tasks(benchmark, definitions, suite, tasks) if suite or tasks else benchmark
+        if benchmarks:
+            chosen.append(replace(submission, benchmarks=benchmarks))
+    if not chosen:
+        raise problems.error()
+    return chosen
+
+
+def normalised_by(table: str, submissions: Sequence[Submission], registry: Registry) -> list[Submission]:
+    """Regimes of another family than the table's keep their own."""
+    present = {benchmark.suite.family for each in submissions for benchmark in each.benchmarks.values()}
+    offered = {name: family.tables for name, family in registry.families.items() if name in present and family.tasks}
+    if not any(table in tables for tables in offered.values()):
+        raise InputError(unknown_name("table", "table", table, [name for each in offered.values() for name in each]))
+
+    def renormalised(benchmark: Benchmark) -> Benchmark:
+        return replace(benchmark, reference=offered.get(benchmark.suite.family, {}).get(table, benchmark.reference))
+
+    return [each.with_benchmarks(renormalised) for each in submissions]
+
+
+def _on_tasks(benchmark: Benchmark, definitions: Definitions, name: str | None, tasks: Sequence[str]) -> Benchmark:
+    registry, family = definitions.registry, benchmark.suite.family
+    suite = definitions.suite(name, family, "suite") if name else definitions.suite_of_tasks(family, tasks)
+    return replace(
+        benchmark,
+        suite=suite,
+        custom_suite=not registry.suites.is_built_in(suite.name),
+        reference=definitions.reference(suite) if name else benchmark.reference,
+    )

@@ -1,0 +1,114 @@
+"""Reads a submission's folder or a bare score table, and reports every problem in one pass."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from pathlib import Path
+
+from rl_regimes.plugins import TableRow
+from rl_regimes.plugins.registry import Registry
+from rl_regimes.readers.submissions.contents import Contents, read_contents
+from rl_regimes.readers.submissions.definitions import Definitions
+from rl_regimes.readers.submissions.manifest import resolve_manifest
+from rl_regimes.readers.submissions.results import declared_results, failed_results, measured_result
+from rl_regimes.schemas.submission import CORE_ALGORITHMS, UNSTATED_REGIME, Benchmark, Result, Submission
+from rl_regimes.utils.collections import grouped
+from rl_regimes.utils.errors import InputError, Problem, Problems
+from rl_regimes.utils.text import listing
+
+
+def read_submission(
+    path: Path, registry: Registry, *, regime: str | None = None, proposes: str | None = None
+) -> Submission:
+    """Without its references. `regime` is that of the rows that name none; `proposes` overrides the manifest's."""
+    problems = Problems()
+    return assemble(read_contents(path, registry, problems), registry, problems, regime=regime, proposes=proposes)
+
+
+def assemble(
+    contents: Contents,
+    registry: Registry,
+    problems: Problems,
+    *,
+    regime: str | None = None,
+    proposes: str | None = None,
+    planned: Sequence[Result] = (),
+) -> Submission:
+    """Resolves every name, and raises these `problems` with its own."""
+    path, where, manifest, tables, runs, kind, failures = contents
+    manifest = manifest.model_copy(update={"proposes": proposes or manifest.proposes})
+    definitions = Definitions(manifest, registry, where)
+    for name in manifest.regimes:
+        with problems.gathered():
+            definitions.suite_of(name)
+    for name in manifest.suites:
+        with problems.gathered():
+            definitions.named_suite(name)
+
+    results = []
+    for run_path, run in runs.items():
+        with problems.gathered():
+            results.append(measured_result(run_path, run, definitions))
+    with problems.gathered():
+        rows = [row for table in tables for row in table.rows]
+        results += declared_results(rows, _default_regime(rows, regime, definitions), definitions, problems)
+    results += list(failed_results(path, failures, results, definitions, problems))
+    finished = {(each.algorithm, each.regime, each.task, each.seed) for each in results}
+    results += [each for each in planned if (each.algorithm, each.regime, each.task, each.seed) not in finished]
+    if not results and not problems:
+        fix = 'list a table in the manifest, as in scores = ["scores.csv"], or train with `regimes run`.'
+        problems.add(Problem(str(path), "it holds no scores.", fix))
+    algorithms = None if problems else {result.algorithm for result in results}
+    manifest = resolve_manifest(definitions, algorithms, problems)
+    problems.raise_any()
+
+    benchmarks = [
+        _benchmark(name, found, definitions)
+        for name, found in grouped(_in_order(results), lambda result: result.regime).items()
+    ]
+    benchmarks.sort(key=lambda each: (each.suite.family, each.regime.budget_steps if each.regime else 0))
+    unread = tuple(dict.fromkeys(name for table in tables for name in table.unread_columns))
+    claimed = {claim.suite: definitions.named_suite(claim.suite) for claim in manifest.claims if claim.suite}
+    own = {name: definitions.named_suite(name) for name in manifest.suites}
+    return Submission(path, manifest, {each.name: each for each in benchmarks}, claimed, unread, regime, kind, own)
+
+
+def _default_regime(rows: Sequence[TableRow], given: str | None, definitions: Definitions) -> str | None:
+    """The regime of rows that name none. What the submission says of itself wins over what was `given`."""
+    unplaced = next((row for row in rows if not row.regime), None)
+    if unplaced is None:
+        return None
+    if stated := definitions.manifest.scores_regime:
+        return definitions.regime_name(stated, f"{definitions.where}: scores_regime")
+    named = {*definitions.manifest.regimes, *(row.regime for row in rows if row.regime)}
+    if not named:
+        return given and definitions.regime_name(given, "regime")
+    if len(named) == len(definitions.manifest.regimes) == 1:
+        return named.pop()
+    cause = f"the row names no regime, and the submission has {listing(sorted(named))}."
+    raise InputError(Problem(unplaced.source, cause, "fill in a regime column, or set scores_regime in the manifest."))
+
+
+def _in_order(results: Iterable[Result]) -> list[Result]:
+    """Core baselines first, as the paper lists them."""
+    places = {name: index for index, name in enumerate(CORE_ALGORITHMS)}
+    return sorted(results, key=lambda result: places.get(result.algorithm, len(places)))
+
+
+def _benchmark(name: str, results: Sequence[Result], definitions: Definitions) -> Benchmark:
+    registry, declared = definitions.registry, definitions.entry(name).conditions
+    if name == UNSTATED_REGIME:
+        tasks = sorted({result.task for result in results})
+        regime, suite = None, registry.choose_suite(definitions.family_of(tasks), "", tasks)
+    else:
+        regime, suite = definitions.regime(name), definitions.suite_of(name)
+    return Benchmark(
+        name=name,
+        regime=regime,
+        custom_regime=regime is not None and not registry.regimes.is_built_in(name),
+        suite=suite,
+        custom_suite=not registry.suites.is_built_in(suite.name),
+        reference=definitions.reference(suite),
+        declared_conditions=declared,
+        results=tuple(results),
+        standard_capacity=partial(definitions.standard_capacity, regime, results[0].conditions),
+    )

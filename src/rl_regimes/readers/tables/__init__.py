@@ -1,0 +1,1 @@
+"""Reads score tables from CSV files, workbooks and arrays."""

@@ -1,0 +1,116 @@
+"""A file as rows of text cells, before anything is known of what they mean."""
+
+import csv
+import io
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from rl_regimes.readers.files import check_cells, read_text, reading_archive
+from rl_regimes.utils.errors import InputError, Problem, unknown_name
+from rl_regimes.utils.text import listing
+
+HEADER_WITHIN_ROWS = 20
+TABLE_FILES = ("*.csv", "*.tsv", "*.csv.gz", "*.tsv.gz", "*.xlsx")
+
+Found = TypeVar("Found")
+
+
+class Record(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A workbook's sheet, or one way to split a text into cells."""
+
+    where: str
+    records: Callable[[], Iterator[Record]]
+    """The rows that are not blank."""
+    name: str | None = None
+    semicolons: bool = False
+
+
+def is_workbook(path: Path) -> bool:
+    return path.suffix.casefold() in (".xlsx", ".xlsm", ".xls", ".ods")
+
+
+def read_sheets(path: Path, name: str | None = None) -> list[Sheet]:
+    if not is_workbook(path):
+        return text_sheets(read_text(path), path)
+    sheets = _workbook_sheets(path)
+    if name and name not in sheets:
+        raise InputError(unknown_name(str(path), "sheet", name, sheets))
+    return [sheets[name]] if name else list(sheets.values())
+
+
+def text_sheets(text: str, path: Path) -> list[Sheet]:
+    return [Sheet(str(path), partial(_split, text, each, path), semicolons=each == ";") for each in ",;\t"]
+
+
+def the_sheet(sheets: Sequence[Sheet], look: Callable[[Sheet], Found | None]) -> tuple[Sheet, Found] | None:
+    """The one in which `look` finds a table, and what it found. A workbook with several is refused."""
+    hits = []
+    for sheet in sheets:
+        if (found := look(sheet)) is not None:
+            if sheet.name is None:
+                return sheet, found
+            hits.append((sheet, found))
+    if len(hits) > 1:
+        cause = f"the sheets {listing(sheet.name for sheet, _ in hits)} each hold a table."
+        raise InputError(Problem(hits[0][0].where, cause, "choose one with `regimes import` and --sheet NAME."))
+    return hits[0] if hits else None
+
+
+def misshapen(source: str, cells: Sequence[str], width: int) -> Problem | None:
+    """A cell too few or too many may have moved the others under the wrong heading."""
+    if len(cells) >= width and not any(cells[width:]):
+        return None
+    fix = "give one cell for each column. Write numbers without commas, and quote a name that has one."
+    return Problem(source, f"the row has {len(cells)} cells and the header {width}.", fix)
+
+
+def _split(text: str, delimiter: str, path: Path) -> Iterator[Record]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    try:
+        for record in reader:
+            if any(cells := [cell.strip() for cell in record]):
+                yield Record(line, cells)
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(Problem(f"{path}:{line}", f"{error}.", "look for a quote that is not closed.")) from None
+
+
+def _workbook_sheets(path: Path) -> dict[str, Sheet]:
+    """A formula counts as the value that was saved with it. Hidden sheets are left out."""
+    import openpyxl
+
+    sheets, size = {}, 0
+    with (
+        reading_archive(path, "an .xlsx workbook", "save it again as .xlsx, or as CSV."),
+        warnings.catch_warnings(action="ignore"),  # They are about styles and extensions.
+        closing(openpyxl.load_workbook(path, read_only=True, data_only=True, keep_links=False)) as workbook,
+    ):
+        for sheet in (each for each in workbook.worksheets if each.sheet_state == "visible"):
+            sheet.reset_dimensions()  # Some programs understate them.
+            records = []
+            for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
+                check_cells(path, size := size + max(len(values), 1))
+                if any(cells := ["" if value is None else str(value).strip() for value in values]):
+                    records.append(Record(line, cells))
+            sheets[sheet.title] = Sheet(f"{path}[{sheet.title}]", partial(_padded, records), sheet.title)
+        if not sheets:
+            raise ValueError("it shows no sheet")
+    return sheets
+
+
+def _padded(records: Sequence[Record]) -> Iterator[Record]:
+    """A workbook does not store the empty cells that end a row."""
+    width = max((len(cells) for _, cells in records[:HEADER_WITHIN_ROWS]), default=0)
+    return (Record(line, cells + [""] * (width - len(cells))) for line, cells in records)

@@ -1,0 +1,188 @@
+"""A tidy score table, with a row for each run or each point of its curve."""
+
+import itertools
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import Any
+
+from rl_regimes.plugins import Hints, Table, TableRow
+from rl_regimes.readers.tables.names import parse_name, parse_seed
+from rl_regimes.readers.tables.numbers import Notation
+from rl_regimes.readers.tables.sheets import HEADER_WITHIN_ROWS, Record, Sheet, misshapen, the_sheet
+from rl_regimes.schemas.base import parse
+from rl_regimes.schemas.definitions.regime import Conditions
+from rl_regimes.utils.errors import InputError, Problem, Problems, unknown_name
+from rl_regimes.utils.text import listing
+
+REQUIRED_COLUMNS = ("algorithm", "task", "score")
+COLUMNS = (*REQUIRED_COLUMNS, "seed", "regime", "step", "frame", "iteration", *Conditions.model_fields)
+RAW_SCORE = "raw_score"
+"""A score column of this name is never taken for a normalised one."""
+ALIASES = {"game": "task", "env": "task", "run": "seed", "steps": "step", "frames": "frame", RAW_SCORE: "score"}
+SCORE_FIX = "write the raw score as a plain number, like 1234.5, or see --decimal and --percent of `regimes import`."
+
+_WORD_CONDITIONS = ("score_kind", "action_set")
+_CHANCE_CONDITIONS = ("sticky_action_probability", "eval_epsilon")
+
+
+class NoHeaderError(InputError):
+    """No row names the columns of a tidy table."""
+
+
+@dataclass(frozen=True)
+class _Style:
+    """What holds for every row of a table."""
+
+    notation: Notation
+    percent: bool
+    raw: bool
+
+
+def tidy_table(sheets: Sequence[Sheet], hints: Hints, problems: Problems) -> Table:
+    """The rows that can be read. Each one that cannot is added to `problems`."""
+    if unknown := [name for name in hints.columns if column_meaning(name) not in COLUMNS]:
+        raise InputError(*(unknown_name("--column", "column", name, COLUMNS) for name in unknown))
+    found = the_sheet(sheets, partial(_header, hints=hints))
+    if found is None:
+        raise NoHeaderError(_no_header(sheets, hints))
+    sheet, (header_line, header) = found
+    names = _meanings(header, hints)
+    columns = {name: index for index, name in enumerate(names) if name in COLUMNS}
+    if twice := [cell for cell, name in zip(header, names, strict=True) if name in columns and names.count(name) > 1]:
+        raise InputError(Problem(sheet.where, f"the columns {listing(twice)} mean the same.", "keep one of each."))
+    records = [record for record in sheet.records() if record.line > header_line and record.cells != header]
+    if not records:
+        raise InputError(Problem(sheet.where, "it has a header and no scores.", "add a row for each run."))
+
+    numeric = [index for name, index in columns.items() if name in ("score", "step", "frame", *_CHANCE_CONDITIONS)]
+    numbers = (cells[i].rstrip("% ") for _, cells in records for i in numeric if i < len(cells))
+    score_heading = _plain(header[columns["score"]])
+    notation = Notation.of(numbers, hints.decimal, semicolons=sheet.semicolons)
+    style = _Style(notation, bool(hints.percent), raw=score_heading == RAW_SCORE)
+    given = _given(hints) | _implied_by(score_heading, hints, f"{sheet.where}:{header_line}")
+    width = max(index for index, cell in enumerate(header) if cell) + 1
+    rows = []
+    for line, cells in records:
+        source = f"{sheet.where}:{line}"
+        if problem := misshapen(source, cells, width):
+            problems.add(problem)
+            continue
+        with problems.gathered():
+            rows.append(_row(source, given | {name: cells[index] for name, index in columns.items()}, style))
+    return Table(rows, [cell for cell, name in zip(header, names, strict=True) if cell and name not in columns])
+
+
+def column_meaning(cell: str) -> str:
+    return ALIASES.get(_plain(cell), _plain(cell))
+
+
+def _plain(cell: str) -> str:
+    return re.sub(r"[\s-]+", "_", cell.casefold())
+
+
+def _meanings(header: Sequence[str], hints: Hints) -> list[str | None]:
+    """A column that the user has mapped displaces the one that would otherwise have that meaning."""
+    mapped = {_plain(theirs): column_meaning(ours) for ours, theirs in hints.columns.items()}
+    usual = [None if column_meaning(cell) in mapped.values() else column_meaning(cell) for cell in header]
+    return [mapped.get(_plain(cell), meaning) for cell, meaning in zip(header, usual, strict=True)]
+
+
+def _given(hints: Hints) -> dict[str, str]:
+    """Cells for the columns that the table may lack."""
+    given = {"algorithm": hints.algorithm, "task": next(iter(hints.tasks), None), "seed": hints.seed}
+    return {name: cell for name, cell in given.items() if cell}
+
+
+def _implied_by(score_heading: str, hints: Hints, where: str) -> dict[str, str]:
+    if re.search(r"(?<!un)normali[sz]ed|hns|human_gap", score_heading) and not (hints.raw or hints.normalised):
+        fix = "map a column of raw scores, or add --normalised TABLE, or --raw if these are raw."
+        raise InputError(Problem(where, f"the column {score_heading} is named as a normalised one.", fix))
+    return {"score_kind": "training"} if re.match(r"train(ing)?[_/.]", score_heading) else {}
+
+
+def _missing(cells: Sequence[str], hints: Hints) -> list[str]:
+    present = {*_meanings(cells, hints), *_given(hints)}
+    mapped = {column_meaning(ours): theirs for ours, theirs in hints.columns.items()}
+    required = [name for name in REQUIRED_COLUMNS if name not in present and name not in mapped]
+    return required + [theirs for theirs in mapped.values() if _plain(theirs) not in map(_plain, cells)]
+
+
+def _opening(sheet: Sheet) -> Iterator[Record]:
+    return itertools.islice(sheet.records(), HEADER_WITHIN_ROWS)
+
+
+def _header(sheet: Sheet, hints: Hints) -> Record | None:
+    """The first row with the required columns, so a title may stand above it."""
+    for record in _opening(sheet):
+        if any(cell.endswith("__MIN") and f"{cell[:-5]}__MAX" in record.cells for cell in record.cells):
+            cause = (
+                "it is a Weights & Biases chart export, whose points may be sampled or averaged over runs, "
+                "and whose Step counts calls to log."
+            )
+            fix = "export the runs table instead, and read it with `regimes import tidy` and --column."
+            raise InputError(Problem(f"{sheet.where}:{record.line}", cause, fix))
+        if not _missing(record.cells, hints):
+            return record
+    return None
+
+
+def _no_header(sheets: Sequence[Sheet], hints: Hints) -> Problem:
+    fix = (
+        "name the columns algorithm, task (or game, env) and score, split by commas, semicolons or tabs. "
+        "`regimes import tidy` takes other names (--column score=NAME), and --algorithm or --task for a column "
+        "that is not there. `regimes import wide` takes games by algorithms."
+    )
+    candidates = [
+        (_missing(cells, hints), line, cells, each.where) for each in sheets for line, cells in _opening(each)
+    ]
+    if not candidates:
+        return Problem(sheets[0].where, "it is empty.", fix)
+    missing, line, cells, where = min(candidates, key=lambda each: (len(each[0]), each[1], -len(each[2])))
+    present = listing((f"{cell:.40}" for cell in cells if cell), most=15)
+    return Problem(f"{where}:{line}", f"there is no column {listing(missing, 'or')} among {present}.", fix)
+
+
+def _row(source: str, cells: Mapping[str, str], style: _Style) -> TableRow:
+    faults = []
+
+    def read(column: str, convert: Callable[[str], Any], fix: str) -> Any:
+        try:
+            return convert(cells[column]) if column in cells else None
+        except ValueError as error:
+            faults.append(Problem(source, f"the {column} {cells[column]!r:.60} {error}.", fix))
+            return None
+
+    number, whole = style.notation.number, style.notation.count
+    stated: dict[str, Any] = {}
+    for name in Conditions.model_fields:
+        if cells.get(name):
+            convert = _plain if name in _WORD_CONDITIONS else number if name in _CHANCE_CONDITIONS else whole
+            stated[name] = read(name, convert, "write a plain number, or leave it blank if it is not known.")
+    try:
+        conditions = _conditions(tuple(stated.items()))
+    except InputError as error:
+        faults += [Problem(f"{source}{each.where}", each.cause, each.fix) for each in error.problems]
+        conditions = Conditions()
+    row = TableRow(
+        source=source,
+        algorithm=read("algorithm", parse_name, "give it on every row, on one line."),
+        task=read("task", parse_name, "give it on every row, on one line."),
+        score=read("score", lambda cell: number(cell.rstrip("% ") if style.percent else cell), SCORE_FIX),
+        seed=read("seed", parse_seed, "delete the row: aggregates are computed from the runs."),
+        regime=cells.get("regime") or None,
+        step=read("step", whole, "write it like 100000.") if cells.get("step") else None,
+        frame=read("frame", whole, "write it like 400000.") if cells.get("frame") else None,
+        conditions=conditions,
+        iteration=read("iteration", whole, "write it like 12.") if cells.get("iteration") else None,
+        raw=style.raw,
+    )
+    if faults:
+        raise InputError(*faults)
+    return row
+
+
+@lru_cache
+def _conditions(stated: tuple[tuple[str, Any], ...]) -> Conditions:
+    return parse(Conditions, dict(stated), "")

@@ -1,0 +1,25 @@
+"""Rows as the text of a tidy table, from which the same rows are read back."""
+
+import csv
+import io
+from collections.abc import Sequence
+
+from rl_regimes.plugins import Conditions, TableRow
+from rl_regimes.readers.tables.names import as_text
+from rl_regimes.readers.tables.tidy import RAW_SCORE
+
+_OPENING_COLUMNS = ("algorithm", "regime", "task", "seed", "step", "frame", "iteration", "score")
+
+
+def tidy_text(rows: Sequence[TableRow]) -> str:
+    """Only the columns that some row fills. A score keeps every digit."""
+    columns = {name: [getattr(row, name) for row in rows] for name in _OPENING_COLUMNS}
+    columns |= {name: [getattr(row.conditions, name) for row in rows] for name in Conditions.model_fields}
+    filled = {name: cells for name, cells in columns.items() if any(cell is not None for cell in cells)}
+    vouched = any(row.raw for row in rows)
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(RAW_SCORE if name == "score" and vouched else name for name in filled)
+    for cells in zip(*filled.values(), strict=True):
+        writer.writerow(as_text(cell) if isinstance(cell, str) else cell for cell in cells)
+    return text.getvalue()

@@ -1,0 +1,1 @@
+"""Results as files for other tools: CSV, LaTeX and video."""

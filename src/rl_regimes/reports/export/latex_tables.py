@@ -1,0 +1,191 @@
+"""A leaderboard as LaTeX tables for a paper. They need booktabs, and shrink to the line's width with graphicx."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from rl_regimes.analysis.stats.ranks import ranks
+from rl_regimes.reports.export.latex_text import latex_text
+from rl_regimes.reports.text.boards import (
+    NO_TASK_SCORES,
+    NOTHING,
+    board_facts,
+    board_title,
+    estimate_cell,
+    runs_cell,
+    task_cells,
+    task_decimals,
+)
+from rl_regimes.schemas.definitions.metric import Metric
+from rl_regimes.schemas.results.leaderboard import Board, Estimate, Leaderboard, Row
+
+DECIMALS = 4
+MOST_LINES, MOST_ENTRIES_ACROSS = 30, 7
+MOST_NOTE_CHARACTERS = 1_000
+"""These limits are for one float, which cannot break across pages."""
+
+_HEADINGS = {
+    "median": "Median",
+    "mean": "Mean",
+    "p20": "20th percentile",
+    "iqm": "IQM",
+    "optimality_gap": "Optimality gap",
+}
+_BOLD = "Bold: the best of the ranked entries, and any that ties with it as printed."
+
+
+@dataclass(frozen=True)
+class _Tabular:
+    """Its cells are LaTeX already."""
+
+    alignment: str
+    header: Sequence[str]
+    groups: Sequence[Sequence[Sequence[str]]]
+    """Lines of cells, with a rule between one group and the next."""
+
+    def lines(self) -> Iterator[str]:
+        yield r"\providecommand{\resizebox}[3]{#3}% Without graphicx, it keeps its size."
+        yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
+        yield rf"\begin{{tabular}}{{{self.alignment}}}"
+        for index, group in enumerate(filter(None, [[self.header], *self.groups])):
+            yield r"\midrule" if index else r"\toprule"
+            yield from (" & ".join(cells) + r" \\" for cells in group)
+        yield r"\bottomrule"
+        yield r"\end{tabular}}"
+
+
+def render_latex(leaderboard: Leaderboard, metrics: Mapping[str, Metric], *, per_task: bool, intervals: bool) -> str:
+    """`metrics` holds those of the boards, by name. `intervals` replace the aggregates' standard errors."""
+    blocks = [r"% Needs \usepackage{booktabs}. With \usepackage{graphicx}, a wide table shrinks to fit."]
+    for board in leaderboard.boards:
+        if not per_task:
+            shown = _given_metrics(board, leaderboard.metric, metrics)
+            caption = _aggregate_caption(board, leaderboard, shown, intervals)
+            blocks += _floats(board, caption, list(_aggregate_tabulars(board, shown, intervals)))
+        elif any(row.tasks or row.failed_seeds for row in board.rows):
+            blocks += _floats(board, _task_caption(board, leaderboard.metric), list(_task_tabulars(board)))
+        else:
+            blocks.append(f"% {latex_text(board_title(board))}. {NO_TASK_SCORES}")
+    return "\n\n".join(blocks)
+
+
+def _floats(board: Board, caption: str, tabulars: Sequence[_Tabular]) -> Iterator[str]:
+    notes = [rf"{latex_text(note)}\par" for note in board.notes]
+    notes_fit = sum(map(len, board.notes)) <= MOST_NOTE_CHARACTERS
+    for number, tabular in enumerate(tabulars, start=1):
+        part = f" (part {number} of {len(tabulars)})" if len(tabulars) > 1 else ""
+        foot = [r"\par\smallskip\raggedright", *notes] if notes and notes_fit and number == len(tabulars) else []
+        yield "\n".join(
+            [
+                r"\begin{table}[tbp]",
+                r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
+                rf"\caption{{{latex_text(f'{board_title(board)}{part}. {caption}')}}}",
+                r"\smallskip",
+                *tabular.lines(),
+                *foot,
+                r"\end{table}",
+            ]
+        )
+    if not notes_fit:
+        yield "\n".join(
+            [r"{\footnotesize\raggedright", rf"Notes on {latex_text(board_title(board))}.\par", *notes, "}"]
+        )
+
+
+def _given_metrics(board: Board, ranked_by: str, metrics: Mapping[str, Metric]) -> list[Metric]:
+    """The one that ranks, and then those for which some entry has a figure."""
+    others = [name for name in board.rows[0].metrics if any(row.metrics[name].value is not None for row in board.rows)]
+    return [metrics[name] for name in dict.fromkeys([ranked_by, *others])]
+
+
+def _aggregate_caption(board: Board, leaderboard: Leaderboard, metrics: Sequence[Metric], intervals: bool) -> str:
+    estimates = [estimate for row in board.rows for estimate in row.metrics.values()]
+    if any(estimate.low is not None for estimate in estimates):
+        kind = "In brackets: the 95% interval" if intervals else "± is the standard error"
+        spread = f"{kind} from a stratified bootstrap ({leaderboard.resamples:,} resamples, seed {leaderboard.seed})"
+    elif any(estimate.sem is not None for estimate in estimates):
+        spread = "± is the standard error that the source printed"
+    else:
+        spread = "These scores give no standard errors or intervals"
+    lower = "" if all(metric.higher_is_better for metric in metrics) else " ↓: lower is better."
+    return f"{board_facts(board)} Ranked by {leaderboard.metric}. {spread}.{lower} {_BOLD}"
+
+
+def _aggregate_tabulars(board: Board, metrics: Sequence[Metric], intervals: bool) -> Iterator[_Tabular]:
+    rows = board.rows
+    columns = [
+        ["Rank", *(_figure(str(row.rank or NOTHING)) for row in rows)],
+        ["Algorithm", *(latex_text(row.label) for row in rows)],
+        *([_heading(metric), *_metric_cells(rows, metric, intervals)] for metric in metrics),
+    ]
+    if any(runs_cell(row) != NOTHING for row in rows):
+        columns.append(["Runs", *map(_runs, rows)])
+    header, *lines = zip(*columns, strict=True)
+    for part in _parts(len(rows), MOST_LINES):
+        ranked, unranked = [lines[i] for i in part if rows[i].rank], [lines[i] for i in part if not rows[i].rank]
+        yield _Tabular("rl".ljust(len(header), "r"), header, [ranked, unranked])
+
+
+def _heading(metric: Metric) -> str:
+    name = latex_text(_HEADINGS.get(metric.name, metric.name))
+    return name if metric.higher_is_better else rf"{name} $\downarrow$"
+
+
+def _metric_cells(rows: Sequence[Row], metric: Metric, intervals: bool) -> list[str]:
+    estimates = [row.metrics[metric.name] for row in rows]
+    merits = [None if each.value is None else metric.merit(each.value) for each in estimates]
+    cells = [estimate_cell(each if intervals else Estimate(value=each.value, sem=each.sem)) for each in estimates]
+    return _best_in_bold(rows, cells, merits, DECIMALS)
+
+
+def _task_caption(board: Board, ranked_by: str) -> str:
+    spread = any(score.sem is not None for row in board.rows for score in row.tasks.values())
+    figures = "Each task's mean score" + (" ± its standard error over runs" if spread else "")
+    return f"{board_facts(board, raw=True)} {figures}, with entries in the order of their {ranked_by} ranks. {_BOLD}"
+
+
+def _task_tabulars(board: Board) -> Iterator[_Tabular]:
+    header = ["Task", *(latex_text(row.label + ("" if row.rank else " (not ranked)")) for row in board.rows)]
+    lines = [[latex_text(task), *_task_cells(board, task)] for task in board.tasks]
+    runs = [["Runs", *map(_runs, board.rows)]] if any(runs_cell(row) != NOTHING for row in board.rows) else []
+    for entries in _parts(len(board.rows), MOST_ENTRIES_ACROSS):
+        for tasks in _parts(len(lines), MOST_LINES):
+            groups = [[_narrowed(lines[i], entries) for i in tasks], [_narrowed(line, entries) for line in runs]]
+            yield _Tabular("l" + "r" * len(entries), _narrowed(header, entries), groups)
+
+
+def _narrowed(line: Sequence[str], entries: range) -> list[str]:
+    name, *cells = line
+    return [name, *(cells[index] for index in entries)]
+
+
+def _task_cells(board: Board, task: str) -> list[str]:
+    means = [row.tasks[task].mean if task in row.tasks else None for row in board.rows]
+    return _best_in_bold(board.rows, task_cells(board, task), means, task_decimals(board, task))
+
+
+def _best_in_bold(
+    rows: Sequence[Row], cells: Sequence[str], merits: Sequence[float | None], decimals: int
+) -> list[str]:
+    """An entry without a rank cannot be best: it may have trained for longer."""
+    rivals = {row.label: merit for row, merit in zip(rows, merits, strict=True) if row.rank and merit is not None}
+    best = {round(rivals[label], decimals) for label, rank in ranks(rivals).items() if rank == 1}
+    bold = {label for label, merit in rivals.items() if round(merit, decimals) in best}
+    return [
+        rf"\textbf{{{_figure(cell)}}}" if row.label in bold else _figure(cell)
+        for row, cell in zip(rows, cells, strict=True)
+    ]
+
+
+def _figure(cell: str) -> str:
+    return "--" if cell == NOTHING else cell.replace("-", "$-$").replace("±", r"$\pm$")
+
+
+def _runs(row: Row) -> str:
+    return runs_cell(row).replace("-", "--")
+
+
+def _parts(total: int, most: int) -> list[range]:
+    """As few as hold them all, and of even lengths."""
+    parts = math.ceil(total / most)
+    return [range(index * total // parts, (index + 1) * total // parts) for index in range(parts)]

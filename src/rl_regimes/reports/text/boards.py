@@ -1,0 +1,144 @@
+"""A leaderboard for people to read."""
+
+import math
+from collections.abc import Iterator
+
+from rl_regimes.reports.text.legend import bracket_legend
+from rl_regimes.reports.text.markup import Markup
+from rl_regimes.schemas.definitions.capacity import Capacity
+from rl_regimes.schemas.definitions.regime import REQUIRED_CONDITIONS, Conditions
+from rl_regimes.schemas.results.leaderboard import Board, Estimate, Leaderboard, Row, TaskScore
+from rl_regimes.utils.text import count, listing
+
+NOTHING = "-"
+NO_TASK_SCORES = "Its source gives no score for each task."
+
+
+def render_leaderboard(leaderboard: Leaderboard, markup: Markup) -> str:
+    blocks = [block for board in leaderboard.boards for block in _board(board, leaderboard.metric, markup)]
+    method = [f"Ranked by {leaderboard.metric}.", *bracket_legend(leaderboard), "A lower optimality_gap is better."]
+    return "\n\n".join([*blocks, markup.paragraph(" ".join(method))])
+
+
+def render_task_scores(leaderboard: Leaderboard, markup: Markup) -> str:
+    blocks = [block for board in leaderboard.boards for block in _task_board(board, markup)]
+    method = f"Raw mean ± its standard error over runs. Entries are in the order of their {leaderboard.metric} ranks."
+    return "\n\n".join([*blocks, markup.paragraph(method)])
+
+
+def _board(board: Board, metric: str, markup: Markup) -> Iterator[str]:
+    yield markup.heading(board_title(board))
+    yield markup.paragraph(board_facts(board))
+
+    metrics = sorted(board.rows[0].metrics, key=lambda name: name != metric)
+    columns = {"rank": [str(row.rank or NOTHING) for row in board.rows]}
+    if board.compared_with:
+        columns["change"] = [_change(row.rank_change) for row in board.rows]
+    columns["algorithm"] = [row.label for row in board.rows]
+    columns |= {name: [estimate_cell(row.metrics[name]) for row in board.rows] for name in metrics}
+    columns["runs"] = [runs_cell(row) for row in board.rows]
+    if any(row.capacity for row in board.rows):
+        capacities = [row.capacity or Capacity() for row in board.rows]
+        columns["parameters"] = [f"{each.parameters:,}" if each.parameters else NOTHING for each in capacities]
+        columns["values"] = [representation_cell(each) for each in capacities]
+    if len({row.evidence for row in board.rows}) > 1:
+        columns["evidence"] = [row.evidence for row in board.rows]
+    rows = list(zip(*columns.values(), strict=True))
+    yield markup.table(list(columns), rows, right=["rank", "change", *metrics, "runs", "parameters"])
+
+    notes = [f"change: places gained since {board.compared_with}."] if board.compared_with else []
+    if notes := [*notes, *board.notes]:
+        yield "\n".join(map(markup.bullet, notes))
+
+
+def _task_board(board: Board, markup: Markup) -> Iterator[str]:
+    yield markup.heading(board_title(board))
+    if any(row.tasks or row.failed_seeds for row in board.rows):
+        labels = [row.label for row in board.rows]
+        rows = [[task, *task_cells(board, task)] for task in board.tasks]
+        yield markup.paragraph(board_facts(board, raw=True))
+        yield markup.table(["task", *labels], [*rows, ["runs", *map(runs_cell, board.rows)]], right=labels)
+    else:
+        yield markup.paragraph(NO_TASK_SCORES)
+    if board.notes:
+        yield "\n".join(map(markup.bullet, board.notes))
+
+
+def board_title(board: Board) -> str:
+    regime = board.regime if board.budget_steps else "Regime not stated,"
+    if board.trial_of or board.custom_regime:
+        regime += f" (a trial, not {board.trial_of})" if board.trial_of else " (custom)"
+    suite = f"{board.suite} (custom: {listing(board.tasks, most=5)})" if board.custom_suite else board.suite
+    return f"{regime} on {suite}" + ("" if board.conditions.stated() else ": conditions not stated")
+
+
+def board_facts(board: Board, *, raw: bool = False) -> str:
+    """What a table of its scores must say of them. `raw` if that table's are not normalised."""
+    return " ".join(_facts(board, "not normalised" if raw else f"normalised by the {board.reference_table} table"))
+
+
+def _facts(board: Board, scale: str) -> Iterator[str]:
+    budget = f"{board.budget_steps:,} steps, " if board.budget_steps else ""
+    evidence = listing(dict.fromkeys(row.evidence for row in board.rows))
+    yield f"{budget}{count(len(board.tasks), 'task')};"
+    yield f"{evidence} scores, {scale}."
+    if stated := board.conditions.stated():
+        yield f"Conditions: {_pairs(board.conditions)}."
+        if unsettled := [name for name in REQUIRED_CONDITIONS if name not in stated]:
+            yield f"Not stated, or not shared: {listing(unsettled)}."
+    if board.assumed_conditions.stated():
+        yield f"Assumed: {_pairs(board.assumed_conditions)}."
+
+
+def _pairs(conditions: Conditions) -> str:
+    return ", ".join(f"{name}={value}" for name, value in conditions.stated().items())
+
+
+def estimate_cell(estimate: Estimate) -> str:
+    if estimate.value is None:
+        return NOTHING
+    if estimate.low is None and estimate.sem is not None:  # As a paper printed it.
+        return f"{estimate.value:z.4f} ± {estimate.sem:.4f}"
+    interval = "" if estimate.low is None else f" [{estimate.low:z.3f}, {estimate.high:z.3f}]"
+    return f"{estimate.value:z.4f}{interval}"
+
+
+def task_cells(board: Board, task: str) -> list[str]:
+    """One for each of the board's rows."""
+    decimals = task_decimals(board, task)
+    return ["failed" if task in row.failed_seeds else _task_cell(row.tasks.get(task), decimals) for row in board.rows]
+
+
+def task_decimals(board: Board, task: str) -> int:
+    """One, or enough for three digits of the task's largest score: tasks differ in scale by thousands."""
+    largest = max((abs(row.tasks[task].mean) for row in board.rows if task in row.tasks), default=0)
+    return max(1, 2 - math.floor(math.log10(largest))) if largest > 1e-9 else 1
+
+
+def _task_cell(score: TaskScore | None, decimals: int) -> str:
+    if score is None:
+        return NOTHING
+    return f"{score.mean:z.{decimals}f}" + ("" if score.sem is None else f" ± {score.sem:.{decimals}f}")
+
+
+def _change(places: int | None) -> str:
+    return NOTHING if places is None else f"{places:+d}" if places else "0"
+
+
+def runs_cell(row: Row) -> str:
+    """For each task."""
+    if row.failed_seeds:
+        return f"{failed_runs(row):,} failed"
+    counts = [task.runs for task in row.tasks.values() if task.runs]
+    if not counts or len(counts) < len(row.tasks):
+        return NOTHING
+    return str(counts[0]) if min(counts) == max(counts) else f"{min(counts)}-{max(counts)}"
+
+
+def failed_runs(row: Row) -> int:
+    return sum(map(len, row.failed_seeds.values()))
+
+
+def representation_cell(capacity: Capacity) -> str:
+    outputs = capacity.outputs_per_action or 1
+    return (capacity.representation or NOTHING) + (f" x{outputs}" if outputs > 1 else "")

@@ -1,0 +1,95 @@
+"""Starts a submission's folder, from a score table if there is one. Nothing that exists is overwritten."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from rl_regimes.plugins.registry import Registry
+from rl_regimes.readers.submissions.contents import read_contents, read_tables
+from rl_regimes.readers.submissions.selection import regimes_meant
+from rl_regimes.readers.submissions.submission import assemble
+from rl_regimes.readers.tables.tidy_writer import tidy_text
+from rl_regimes.scaffolding.manifest import SCHEMA_NAME, starter_manifest
+from rl_regimes.schemas.files.manifest import MANIFEST_NAME
+from rl_regimes.schemas.json_schemas import json_schema
+from rl_regimes.schemas.submission import Benchmark, Submission
+from rl_regimes.utils.errors import InputError, Problem, Problems
+
+TABLE_NAME = "scores.csv"
+
+
+def start_submission(
+    folder: Path, scores: Path | None, registry: Registry, *, regime: str | None, proposes: str | None
+) -> None:
+    if regime:
+        registry.regimes.find(regime, "regime")
+    if scores is None:
+        write_new(folder, manifest_files(starter_manifest(None, [TABLE_NAME], regime=regime, proposes=proposes)))
+        return
+    if not scores.is_file() or scores.name == MANIFEST_NAME:
+        raise InputError(Problem(str(scores), "it is not a score table.", "name a CSV file."))
+    problems = Problems()
+    contents = read_contents(scores, registry, problems)
+    table = assemble(contents, registry, problems, regime=regime, proposes=proposes)
+    regimes_meant([table], regime, registry)
+    name, content = scores.name, scores.read_bytes()
+    if not _is_tidy_text(scores):
+        name, content = TABLE_NAME, tidy_text(contents.tables[0].rows).encode()
+    elif scores.resolve().is_relative_to(folder.resolve()):
+        name = scores.resolve().relative_to(folder.resolve()).as_posix()
+    write_new(folder, {name: content} | manifest_files(described(table, [name], registry)))
+
+
+def described(table: Submission, names: Sequence[str], registry: Registry) -> str:
+    """The manifest for bare tables of these names."""
+    return starter_manifest(as_run(table, registry), names, regime=None, proposes=None)
+
+
+def as_run(table: Submission, registry: Registry) -> Submission:
+    """With the suites that it has. A bare table is otherwise held to its regimes' defaults."""
+    return replace(table, benchmarks={key: _on_own_suite(each, registry) for key, each in table.benchmarks.items()})
+
+
+def manifest_files(manifest: str) -> dict[str, bytes]:
+    return {SCHEMA_NAME: json_schema("manifest").encode(), MANIFEST_NAME: manifest.encode()}
+
+
+def write_new(folder: Path, files: Mapping[str, bytes]) -> None:
+    """All of them, or none if one of the names is taken."""
+    with writing_in(folder):
+        new = {folder / each: content for each, content in files.items() if not _holds(folder / each, content)}
+        if taken := [path for path in new if path.exists() or path.is_symlink()]:
+            raise InputError(*(Problem(str(path), "it exists.", "move it, or name another folder.") for path in taken))
+        folder.mkdir(parents=True, exist_ok=True)
+        for path, content in new.items():
+            path.write_bytes(content)
+
+
+@contextmanager
+def writing_in(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = f"it cannot be written ({error.strerror})."
+        raise InputError(Problem(str(folder), cause, "name another folder.")) from None
+
+
+def _is_tidy_text(path: Path) -> bool:
+    """Whether a manifest could list it as it is."""
+    return bool(read_tables(path.resolve().parent, [path.resolve().name], Problems()))
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    return path.is_file() and path.name != MANIFEST_NAME and path.read_bytes() == content
+
+
+def _on_own_suite(benchmark: Benchmark, registry: Registry) -> Benchmark:
+    tasks = sorted({result.task for result in benchmark.results})
+    suite = registry.choose_suite(benchmark.suite.family, "", tasks)
+    if suite.name not in registry.suites:
+        # Dopamine's 60 games are the 55 and five that have no human score.
+        scaled = {task for task in tasks if task in benchmark.reference.scores}
+        custom = suite.model_copy(update={"name": f"{benchmark.name if benchmark.regime else 'own'}-tasks"})
+        suite = registry.suite_of(scaled) or custom
+    return replace(benchmark, suite=suite, custom_suite=suite.name not in registry.suites)

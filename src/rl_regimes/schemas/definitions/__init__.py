@@ -1,0 +1,1 @@
+"""Regimes, suites, metrics and capacity: what the protocol and plugins define."""

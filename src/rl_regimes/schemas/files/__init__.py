@@ -1,0 +1,1 @@
+"""The files that users write and that the harness stores."""

@@ -1,0 +1,26 @@
+"""A paper's table of aggregates, with no per-task scores behind it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from rl_regimes.schemas.definitions.regime import Regime, Suite
+from rl_regimes.schemas.results.leaderboard import Estimate
+
+
+@dataclass(frozen=True)
+class QuotedTable:
+    name: str
+    title: str
+    regime: Regime
+    suite: Suite
+    figures: Mapping[str, Mapping[str, Estimate]]
+    """By algorithm, then by metric."""
+    reference_table: str = "paper's own"
+
+    @property
+    def note(self) -> str:
+        return f"Quoted, with the paper's standard errors, and not recomputed: {self.title}."
+
+    def values(self, metric: str) -> dict[str, float]:
+        found = {name: row[metric].value for name, row in self.figures.items() if metric in row}
+        return {name: value for name, value in found.items() if value is not None}

@@ -1,0 +1,76 @@
+"""Bad input, reported as where it is, what is wrong and how to mend it."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from rl_regimes.utils.text import listing, printable
+
+MOST_PROBLEMS_SHOWN = 50
+
+
+@dataclass(frozen=True)
+class Problem:
+    where: str
+    cause: str
+    fix: str
+
+    def __str__(self) -> str:
+        return f"{printable(self.where)}: {printable(self.cause)}\n  Fix: {printable(self.fix)}"
+
+
+class InputError(ValueError):
+    """A file or an argument cannot be used. `problems` holds every fault that was found."""
+
+    def __init__(self, *problems: Problem) -> None:
+        super().__init__(*problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        lines = [str(problem) for problem in self.problems[:MOST_PROBLEMS_SHOWN]]
+        if (hidden := len(self.problems) - len(lines)) > 0:
+            lines.append(f"... and {hidden:,} more.")
+        return "\n".join(lines)
+
+
+class Problems:
+    """Gathers problems so that the user meets them all in one pass."""
+
+    def __init__(self) -> None:
+        self._found: dict[Problem, None] = {}
+
+    def add(self, problem: Problem) -> None:
+        self._found[problem] = None
+
+    @contextmanager
+    def gathered(self) -> Iterator[None]:
+        """Keep the problems of an `InputError` raised in the block, and go on after it."""
+        try:
+            yield
+        except InputError as error:
+            self._found.update(dict.fromkeys(error.problems))
+
+    def __bool__(self) -> bool:
+        return bool(self._found)
+
+    def error(self) -> InputError:
+        return InputError(*self._found)
+
+    def raise_any(self) -> None:
+        if self:
+            raise self.error()
+
+
+def unknown_name(where: str, kind: str, name: str, valid: Iterable[str]) -> Problem:
+    """The problem of a name that is not among `valid`, with the nearest ones that are."""
+    by_folded = {option.casefold(): option for option in valid}
+    close = difflib.get_close_matches(name.casefold(), by_folded, n=3)
+    if close:
+        fix = f"did you mean {listing([by_folded[match] for match in close], 'or')}?"
+    elif by_folded:
+        by_likeness = difflib.get_close_matches(name.casefold(), by_folded, n=len(by_folded), cutoff=0)
+        fix = f"use one of {listing([by_folded[match] for match in by_likeness], 'or', most=12)}."
+    else:
+        fix = "remove it."
+    return Problem(where, f"unknown {kind} {name!r}.", fix)

@@ -11,7 +11,7 @@ from builders import table
 import rl_regimes
 from rl_regimes.plugins import Suite, hookimpl
 
-STORED = Path(__file__).parent / "stored"
+STORED = Path(__file__).parents[1] / "stored"
 TRIAL = {"algorithms": "dqn", "regimes": "minatar-100k", "seeds": 1, "steps": 30, "eval_episodes": 2, "jobs": 1}
 
 

@@ -13,7 +13,7 @@ from rl_regimes.protocol.rules import RULES
 from rl_regimes.schemas.base import parse
 from rl_regimes.schemas.json_schemas import MODELS
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 CASES = {
     path.parent: json.loads(path.read_text()) for path in sorted(ROOT.glob("protocol/conformance/*/expected.json"))
 }

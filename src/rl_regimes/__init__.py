@@ -5,6 +5,7 @@ These names and those that `analyze`, `theory` and `plugins` list are the public
 
 from rl_regimes import analyze, theory
 from rl_regimes.api.checking import check
+from rl_regimes.api.exporting import to_arrays, to_frame
 from rl_regimes.api.leaderboards import leaderboard
 from rl_regimes.api.loading import load
 from rl_regimes.api.own_loop import lend
@@ -12,7 +13,6 @@ from rl_regimes.api.registration import register
 from rl_regimes.api.sites import site
 from rl_regimes.api.training import run
 from rl_regimes.harness.launch.study import RunFailedError
-from rl_regimes.readers.dataframes import to_arrays, to_frame
 from rl_regimes.reports.figures import plot
 from rl_regimes.schemas.results.leaderboard import Leaderboard
 from rl_regimes.schemas.results.report import Report

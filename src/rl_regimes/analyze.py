@@ -14,7 +14,7 @@ from rl_regimes.analysis.analyses.gains import gain_section
 from rl_regimes.analysis.analyses.reversals import analyse_ranks
 from rl_regimes.analysis.analyses.subsets import ATARI_5_TABLE, atari_5_estimates, suite_section
 from rl_regimes.analysis.analyses.summaries import capacity_section
-from rl_regimes.analysis.boards.board_entries import Field, make_fields, retraining
+from rl_regimes.analysis.boards.board_entries import BoardEntries, entries_by_board, retraining
 from rl_regimes.api.arguments import listed
 from rl_regimes.api.loading import Source
 from rl_regimes.api.registration import registry
@@ -34,7 +34,7 @@ from rl_regimes.schemas.results.analyses import (
     RankAnalysis,
     SuiteAnalysis,
 )
-from rl_regimes.schemas.submission import Benchmark
+from rl_regimes.schemas.submission import RegimeRuns
 from rl_regimes.utils.errors import InputError, Problem, Problems, unknown_name
 from rl_regimes.utils.text import count, listing, spelling_key
 
@@ -51,7 +51,7 @@ def ranks(*sources: Source, at: Iterable[float] = (), **options: Unpack[Options]
     """
     at = list(at)
     chosen, notes = _on_shared_tasks(selection(sources, allow_quoted=not at, **options))
-    fields = make_fields(chosen.submissions, chosen.ranking)
+    fields = entries_by_board(chosen.submissions, chosen.ranking)
     found = analyse_ranks(fields, chosen.quoted, at, chosen.ranking, notes)
     return found.model_copy(update={"namesakes": _namesakes(fields)})
 
@@ -62,7 +62,7 @@ def curves(*sources: Source, per_task: bool = False, frames: bool = False, **opt
     `per_task` gives each task's raw scores instead. `frames` counts emulator frames in place of steps.
     """
     chosen = selection(sources, **options)
-    fields, ranking = make_fields(chosen.submissions, chosen.ranking), chosen.ranking
+    fields, ranking = entries_by_board(chosen.submissions, chosen.ranking), chosen.ranking
     metrics = [ranking.by] if "metric" in options else [registry().metrics[name] for name in CURVE_METRICS]
     sections = []
     for field in fields:
@@ -85,7 +85,7 @@ def gain(
 ) -> GainAnalysis:
     """One algorithm's gain over each other entry. By default it is the proposed one, and its parent the stated one."""
     chosen = selection(sources, **options)
-    fields = make_fields(chosen.submissions, chosen.ranking)
+    fields = entries_by_board(chosen.submissions, chosen.ranking)
     label = _label(algorithm, fields)
     if parent:
         named = _label(parent, fields)
@@ -102,7 +102,7 @@ def gain(
 def capacity(*sources: Source, **options: Unpack[Options]) -> CapacityAnalysis:
     """Parameters, value representation and FLOPs beside the score, in each regime."""
     chosen = selection(sources, **options)
-    fields = make_fields(chosen.submissions, chosen.ranking)
+    fields = entries_by_board(chosen.submissions, chosen.ranking)
     return CapacityAnalysis(**_method(chosen, fields), sections=tuple(map(capacity_section, fields)))
 
 
@@ -121,7 +121,7 @@ def efficiency(
     chosen, notes = selection(sources, **options), list[str]()
     if level_from:
         chosen, notes = _on_shared_tasks(chosen)
-    fields = make_fields(chosen.submissions, chosen.ranking)
+    fields = entries_by_board(chosen.submissions, chosen.ranking)
     label = _label(algorithm, fields)
     holders = [field for field in fields if label in field.entries]
     pairs = [(field, field) for field in holders]
@@ -154,7 +154,7 @@ def suite(*sources: Source, full: str | None = None, **options: Unpack[Options])
     if not full:
         chosen = _on_widest_tasks(chosen)
     problems, sections, estimates = Problems(), [], list[Atari5Estimate]()
-    fields = make_fields([each.with_benchmarks(_scaled) for each in chosen.submissions], chosen.ranking)
+    fields = entries_by_board([each.with_benchmarks(_scaled) for each in chosen.submissions], chosen.ranking)
     for field in fields:
         if field.benchmark.suite.family == ATARI.name:
             estimates += atari_5_estimates(field, ATARI.tables[ATARI_5_TABLE])
@@ -173,7 +173,7 @@ def profile(*sources: Source, thresholds: Iterable[float] = THRESHOLDS, **option
     if not levels or not all(map(math.isfinite, levels)):
         raise InputError(Problem("thresholds", f"found {levels}.", "give one or more finite numbers."))
     chosen = selection(sources, **options)
-    fields = make_fields(chosen.submissions, chosen.ranking)
+    fields = entries_by_board(chosen.submissions, chosen.ranking)
     return ProfileAnalysis(
         seed=chosen.ranking.seed,
         resamples=chosen.ranking.resamples,
@@ -183,16 +183,16 @@ def profile(*sources: Source, thresholds: Iterable[float] = THRESHOLDS, **option
     )
 
 
-def _method(chosen: Selection, fields: Sequence[Field]) -> dict[str, Any]:
+def _method(chosen: Selection, fields: Sequence[BoardEntries]) -> dict[str, Any]:
     return chosen.ranking.method | {"namesakes": _namesakes(fields)}
 
 
-def _namesakes(fields: Sequence[Field]) -> dict[str, str]:
+def _namesakes(fields: Sequence[BoardEntries]) -> dict[str, str]:
     algorithms = {label: each.algorithm for field in fields for label, each in field.contenders.items()}
     return {label: name for label, name in algorithms.items() if spelling_key(label) != spelling_key(name)}
 
 
-def _no_curves(where: str, fields: Sequence[Field]) -> InputError:
+def _no_curves(where: str, fields: Sequence[BoardEntries]) -> InputError:
     unranked = [field.why_unranked() for field in fields if not field.entries]
     fix = "give runs that `regimes run` measured, or a table with a step, frame or iteration column."
     if unranked:
@@ -200,12 +200,12 @@ def _no_curves(where: str, fields: Sequence[Field]) -> InputError:
     return InputError(Problem(where, " ".join(["no entry has learning curves on every task.", *unranked]), fix))
 
 
-def _definitions(field: Field) -> Definitions:
+def _definitions(field: BoardEntries) -> Definitions:
     own = next(iter(field.contenders.values())).submission
     return Definitions(own.manifest, registry(), str(own.path))
 
 
-def _label(name: str | None, fields: Sequence[Field]) -> str:
+def _label(name: str | None, fields: Sequence[BoardEntries]) -> str:
     """That of the entry which a caller names in any spelling, or else of the proposed algorithm."""
     contenders = {label: each for field in fields for label, each in field.contenders.items()}
     if name is None:
@@ -229,7 +229,7 @@ def _label(name: str | None, fields: Sequence[Field]) -> str:
     return found[0]
 
 
-def _passed_over(label: str, fields: Sequence[Field]) -> tuple[str, ...]:
+def _passed_over(label: str, fields: Sequence[BoardEntries]) -> tuple[str, ...]:
     return tuple(
         f"{label} is not ranked on the board {field.name}, so it is not set against {listing(others)} there."
         for field in fields
@@ -237,7 +237,7 @@ def _passed_over(label: str, fields: Sequence[Field]) -> tuple[str, ...]:
     )
 
 
-def _benchmarks(chosen: Selection) -> list[Benchmark]:
+def _benchmarks(chosen: Selection) -> list[RegimeRuns]:
     return [benchmark for submission in chosen.submissions for benchmark in submission.benchmarks.values()]
 
 
@@ -266,7 +266,7 @@ def _on_shared_tasks(chosen: Selection) -> tuple[Selection, list[str]]:
 
 
 def _on_widest_tasks(chosen: Selection) -> Selection:
-    def widened(benchmark: Benchmark) -> Benchmark:
+    def widened(benchmark: RegimeRuns) -> RegimeRuns:
         scaled = (benchmark.tasks_of(name) & benchmark.reference.scores.keys() for name in benchmark.by_algorithm)
         widest = max(scaled, key=len)
         return replace(benchmark, suite=_suite_of(benchmark.suite.family, widest))
@@ -274,13 +274,13 @@ def _on_widest_tasks(chosen: Selection) -> Selection:
     return replace(chosen, submissions=[each.with_benchmarks(widened) for each in chosen.submissions])
 
 
-def _scaled(benchmark: Benchmark) -> Benchmark:
+def _scaled(benchmark: RegimeRuns) -> RegimeRuns:
     tasks = [task for task in benchmark.suite.tasks if task in benchmark.reference.scores]
     whole = len(tasks) == len(benchmark.suite.tasks)
     return benchmark if whole else replace(benchmark, suite=_suite_of(benchmark.suite.family, tasks))
 
 
-def _subset(field: Field, name: str, tasks: Sequence[str]) -> Suite:
+def _subset(field: BoardEntries, name: str, tasks: Sequence[str]) -> Suite:
     definitions, full = _definitions(field), field.benchmark.suite
     if tasks:
         subset = _suite_of(full.family, {definitions.task(task, full.family, "task") for task in tasks})

@@ -109,7 +109,7 @@ def test_a_checkpoint_of_pong_at_2000_steps_is_under_60_mb_and_within_the_estima
     # Dueling's weights are among the largest, and five updates fill Adam's moments with noise.
     settings = {"learning_starts_steps": 1_996}
     (cohort,), pulses = cohorts(registry, "dueling", tasks=["pong"], seeds=1, settings=settings), iter(range(1, 10**6))
-    job.do(job.Job(cohort, tmp_path, frozenset(), 1000, False), lambda steps: None, lambda: next(pulses) == 2_000)
+    job.run_job(job.Job(cohort, tmp_path, frozenset(), 1000, False), lambda steps: None, lambda: next(pulses) == 2_000)
     (saved,) = checkpoints(tmp_path)
     (frames,) = saved.parent.glob("0-2000.experience")
     assert saved.stat().st_size + frames.stat().st_size < 60e6

@@ -13,7 +13,7 @@ from manual import ROOT
 
 import rl_regimes
 from rl_regimes.environments.episodes import rounds_differently
-from rl_regimes.harness.planning.folder_state import survey
+from rl_regimes.harness.planning.folder_state import read_folder_state
 from rl_regimes.harness.planning.plan import make_plan
 from rl_regimes.readers.references.packs import SHIPPED_FOLDER
 from rl_regimes.readers.study import read_study
@@ -80,7 +80,7 @@ def test_an_atari_run_is_whole_far_above_random_and_in_the_table(path):
 def test_a_study_file_gives_the_runs_beside_it(registry, name, runs):
     folder = ROOT / "baselines" / name
     plan = make_plan(read_study(folder / "study.toml", {}), registry)
-    found = survey(plan, CONTROL if name == "control" else folder, registry)
+    found = read_folder_state(plan, CONTROL if name == "control" else folder, registry)
     assert (len(found.finished), [run.task for cohort in found.pending() for run in cohort.runs]) == (runs, [])
 
 

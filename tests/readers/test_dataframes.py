@@ -14,7 +14,8 @@ from manual import blocks
 import rl_regimes
 from rl_regimes import InputError
 from rl_regimes.api import registration
-from rl_regimes.readers.dataframes import array_contents, frame_contents, is_frame, to_arrays, to_frame
+from rl_regimes.api.exporting import to_arrays, to_frame
+from rl_regimes.readers.dataframes import array_contents, frame_contents, is_frame
 from rl_regimes.readers.submissions.submission import assemble
 from rl_regimes.utils.errors import Problems
 

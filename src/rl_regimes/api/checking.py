@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rl_regimes.api.arguments import PathLike, at_least
-from rl_regimes.api.loading import Source, loaded, path_of, resolve_references, warn_of_idle_references
+from rl_regimes.api.loading import Source, load_source, path_of, resolve_references, warn_of_idle_references
 from rl_regimes.api.registration import registry, registry_for
 from rl_regimes.harness.planning.manifest import updated_manifest
 from rl_regimes.harness.planning.preview import preview
-from rl_regimes.harness.planning.resolve import make_outline
+from rl_regimes.harness.planning.resolve import resolve_study
 from rl_regimes.protocol.checker import check_submission, without_trials
 from rl_regimes.protocol.episode_replay import replayed
 from rl_regimes.readers.benchmark_policy import read_policy
@@ -50,7 +50,7 @@ def check(
         if (path := path_of(source)) and is_study(path):
             submission = _planned(path, proposes, given)
         else:
-            submission = loaded(source, regime=regime, proposes=proposes, references=given)
+            submission = load_source(source, regime=regime, proposes=proposes, references=given)
         warn_of_idle_references(given, [submission])
         regimes_meant([submission], regime, registry())
     problems.raise_any()
@@ -63,7 +63,7 @@ def check(
 
 def _planned(path: Path, proposes: str | None, references: References) -> Submission:
     problems, study = Problems(), read_study(path, {"proposes": proposes})
-    outline = make_outline(study, known := registry_for(study, None, registry()), problems)
+    outline = resolve_study(study, known := registry_for(study, None, registry()), problems)
     problems.raise_any()
     return with_references(
         preview(outline, updated_manifest(None, outline, known), path, known), registry(), references

@@ -19,10 +19,11 @@ from rl_regimes.readers.submissions.definitions import Definitions
 from rl_regimes.readers.submissions.submission import assemble
 from rl_regimes.readers.tables.tidy_writer import tidy_text
 from rl_regimes.scaffolding.manifest import extended_manifest
-from rl_regimes.scaffolding.submission import TABLE_NAME, as_run, described, manifest_files, write_new, writing_in
+from rl_regimes.scaffolding.submission import TABLE_NAME, as_run, described, manifest_files, write_new
 from rl_regimes.schemas.files.manifest import MANIFEST_NAME, PROTOCOL_VERSION, Manifest
 from rl_regimes.schemas.submission import Result, Submission
 from rl_regimes.utils.errors import InputError, Problem, Problems
+from rl_regimes.utils.files import reporting_write_errors, write_file
 from rl_regimes.utils.text import listing
 
 
@@ -56,13 +57,13 @@ def import_files(
 
     name = _free_name(folder, old.manifest.scores)
     content = tidy_text(_with_task_ids(table.rows, hints)).encode()
-    with writing_in(folder):
+    with reporting_write_errors(folder):
         listed_bytes = sum(len(read_text(folder / each)) for each in old.manifest.scores)
         check_size(folder / name, listed_bytes + len(content))
         if has_manifest:
             manifest, outside = _manifest_with(name, table, old, whole, registry)
             write_new(folder, {name: content})
-            _replace_text(folder / MANIFEST_NAME, manifest)
+            write_file(folder / MANIFEST_NAME, manifest)
         else:
             write_new(folder, {name: content} | manifest_files(described(whole, [name], registry)))
             outside = _outside_suites(as_run(whole, registry))
@@ -131,10 +132,3 @@ def _outside_suites(submission: Submission) -> list[str]:
         for each in submission.benchmarks.values()
         if (tasks := {result.task for result in each.results} - set(each.suite.tasks))
     ]
-
-
-def _replace_text(path: Path, text: str) -> None:
-    """In one step, so that a full disk cannot cost the owner their manifest."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    draft.write_bytes(text.encode())
-    draft.replace(path)

@@ -30,7 +30,7 @@ Source: TypeAlias = "PathLike | Submission | DataFrame"
 NO_REFERENCES = References()
 
 
-def loaded(
+def load_source(
     source: Source, *, regime: str | None, proposes: str | None = None, references: References = NO_REFERENCES
 ) -> Submission:
     """A submission is read again only where these arguments would have changed how it was read."""
@@ -140,7 +140,7 @@ def load(
     if normalised is not None or percent is not None:
         fix = "bring a file in with `regimes import`, which has --normalised and --raw."
         raise InputError(Problem("normalised and percent", "they describe data in memory.", fix))
-    submission = loaded(path, regime=regime, proposes=proposes, references=given)
+    submission = load_source(path, regime=regime, proposes=proposes, references=given)
     warn_of_idle_references(given, [submission])
     if failures := submission.failures:
         names = listing((f"{each} in {each.regime}" for each in failures), most=3)

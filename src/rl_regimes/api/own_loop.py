@@ -17,20 +17,12 @@ from rl_regimes.api.registration import registry, registry_for
 from rl_regimes.harness.cohort import Cohort, differences
 from rl_regimes.harness.external.loan import CountedLoan
 from rl_regimes.harness.launch.job import Heartbeat, store
-from rl_regimes.harness.planning.cohort_index import write_roster
-from rl_regimes.harness.planning.folder_state import Survey, survey
+from rl_regimes.harness.planning.cohort_index import write_cohort_index
+from rl_regimes.harness.planning.folder_state import FolderState, read_folder_state
 from rl_regimes.harness.planning.manifest import updated_manifest
 from rl_regimes.harness.planning.plan import Plan, make_plan
 from rl_regimes.harness.storage.locks import BusyError, claimed, planning
-from rl_regimes.harness.storage.run_files import (
-    OTHER_FOLDER,
-    failure_path,
-    key_of,
-    log_path,
-    run_path,
-    write_atomically,
-    write_failure,
-)
+from rl_regimes.harness.storage.run_files import OTHER_FOLDER, failure_path, key_of, log_path, run_path, write_failure
 from rl_regimes.harness.training.observations import earlier_run, in_format
 from rl_regimes.plugins import (
     Algorithm,
@@ -55,6 +47,7 @@ from rl_regimes.schemas.files.run import LENT_LOOP, Provider, Run
 from rl_regimes.schemas.files.study import Study
 from rl_regimes.schemas.files.work import Fault
 from rl_regimes.utils.errors import InputError, Problem, Problems, unknown_name
+from rl_regimes.utils.files import write_file
 
 PASSED_IN = "passed to lend"
 DIED = Fault(
@@ -197,7 +190,7 @@ def _remove(paths: Iterable[Path]) -> None:
         path.unlink(missing_ok=True)
 
 
-def _open_folder(plan: Plan, folder: Path, known: Registry, held: ExitStack) -> Survey:
+def _open_folder(plan: Plan, folder: Path, known: Registry, held: ExitStack) -> FolderState:
     """Write the run into the folder's manifest and roster, and claim it for as long as `held` lasts."""
     (cohort,) = plan.cohorts
     _survey(plan, folder, known)  # A refusal leaves no trace, not even a lock.
@@ -210,13 +203,13 @@ def _open_folder(plan: Plan, folder: Path, known: Registry, held: ExitStack) -> 
             raise InputError(Problem(str(folder), cause, "wait for that, or ask for another seed.")) from None
         # As if the regime had runs: its suite must keep the tasks that other processes are still training on.
         manifest = updated_manifest(folder, plan.outline, known, [cohort.regime.name])
-        write_atomically(folder / MANIFEST_NAME, manifest)
-        write_roster(folder, found.roster, plan.cohorts)
+        write_file(folder / MANIFEST_NAME, manifest)
+        write_cohort_index(folder, found.roster, plan.cohorts)
     return found
 
 
-def _survey(plan: Plan, folder: Path, known: Registry) -> Survey:
-    (cohort,), found = plan.cohorts, survey(plan, folder, known)
+def _survey(plan: Plan, folder: Path, known: Registry) -> FolderState:
+    (cohort,), found = plan.cohorts, read_folder_state(plan, folder, known)
     # These settings have no defaults to fall back on, so one that was added or dropped is a change too.
     if run := earlier_run(folder, cohort):
         changes = differences(run.settings, dict.fromkeys(run.settings) | cohort.record.settings)

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from tqdm import tqdm
 
 from rl_regimes.api.registration import registry
-from rl_regimes.harness.storage.run_files import drafted
 from rl_regimes.protocol.checker import check_submission
 from rl_regimes.protocol.episode_replay import replayed
 from rl_regimes.readers.references.pack_archives import MAX_PACK_MEGABYTES, unpack_archive, write_archive
@@ -27,6 +26,7 @@ from rl_regimes.readers.submissions.submission import read_submission
 from rl_regimes.schemas.results.report import Finding, Report
 from rl_regimes.schemas.submission import Submission
 from rl_regimes.utils.errors import InputError, Problem, Problems
+from rl_regimes.utils.files import atomic_write
 from rl_regimes.utils.text import listing
 
 TIMEOUT_SECONDS = 30
@@ -56,7 +56,7 @@ def make_pack(folder: Path, name: str | None, out: Path | None, jobs: int | None
     )
     integrity = (each for each in report.findings if each.principle == 0 and each.level == "must")
     if not (faults := [each for each in integrity if each.status in ("fail", "unknown")]):
-        with drafted(archive) as file:
+        with atomic_write(archive, overwrite=False) as file:
             write_archive(folder, name, file)
             if submission_hash(folder) != pack.sha256:
                 cause = "the folder changed while its episodes were replayed."

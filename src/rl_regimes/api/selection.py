@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypedDict
 from rl_regimes.analysis.boards.build import Ranking
 from rl_regimes.analysis.stats.bootstrap import DEFAULT_RESAMPLES
 from rl_regimes.api.arguments import PathLike, at_least, listed
-from rl_regimes.api.loading import Source, is_quoted, loaded, path_of, resolve_references, warn_of_idle_references
+from rl_regimes.api.loading import Source, is_quoted, load_source, path_of, resolve_references, warn_of_idle_references
 from rl_regimes.api.registration import registry
 from rl_regimes.protocol.plugin_metrics import guarded_metrics
 from rl_regimes.readers.references.borrowing import References
@@ -75,7 +75,9 @@ def selection(
                     problems.add(Problem(str(path), cause, "name no other regime, tasks or table beside it."))
             else:
                 # What is named twice is one source.
-                submissions[path.resolve() if path else id(source)] = loaded(source, regime=regime, references=given)
+                submissions[path.resolve() if path else id(source)] = load_source(
+                    source, regime=regime, references=given
+                )
     problems.raise_any()
     chosen = list(named_apart(submissions.values()))
     warn_of_idle_references(given, chosen)

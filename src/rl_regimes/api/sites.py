@@ -13,13 +13,13 @@ import numpy as np
 
 from rl_regimes.analysis.analyses.chart import rank_charts
 from rl_regimes.analysis.boards import curves
-from rl_regimes.analysis.boards.board_entries import make_fields
+from rl_regimes.analysis.boards.board_entries import entries_by_board
 from rl_regimes.analysis.boards.build import build_leaderboard
 from rl_regimes.analysis.boards.entry import normalise
 from rl_regimes.analysis.boards.integrity import OVERFLOWING_SCORE, not_finite
 from rl_regimes.api.arguments import PathLike
 from rl_regimes.api.loading import Source as Given
-from rl_regimes.api.loading import is_quoted, loaded, path_of, resolve_references
+from rl_regimes.api.loading import is_quoted, load_source, path_of, resolve_references
 from rl_regimes.api.registration import registry
 from rl_regimes.api.selection import named_apart, selection
 from rl_regimes.protocol.checker import check_submission
@@ -31,7 +31,7 @@ from rl_regimes.readers.references.borrowing import References
 from rl_regimes.reports.site.folder import write_site
 from rl_regimes.schemas.files.run import Run
 from rl_regimes.schemas.results.site import EntryPage, MeanCurve, RegimeResults, Site, Source, TaskResults
-from rl_regimes.schemas.submission import Benchmark, Result, Submission
+from rl_regimes.schemas.submission import RegimeRuns, Result, Submission
 from rl_regimes.utils.collections import grouped
 from rl_regimes.utils.errors import InputError, Problem
 from rl_regimes.utils.text import count, listing, printable
@@ -79,7 +79,7 @@ def gather_site(given: Sequence[Given], *, title: str, replay: bool, **options: 
         title=title,
         leaderboard=leaderboard,
         metrics=chosen.ranking.metrics,
-        charts=list(rank_charts(make_fields(ranked, chosen.ranking), chosen.quoted, chosen.ranking)),
+        charts=list(rank_charts(entries_by_board(ranked, chosen.ranking), chosen.quoted, chosen.ranking)),
         sources=sources,
         # What several sources borrow is on a board once, and needs one page.
         entries=[
@@ -106,7 +106,7 @@ def _read(
             if path and is_quoted(path):
                 quoted.append(source)
             else:
-                submissions[path.resolve() if path else id(source)] = loaded(
+                submissions[path.resolve() if path else id(source)] = load_source(
                     source, regime=regime, references=references
                 )
         except InputError as error:
@@ -123,7 +123,7 @@ def _fits(quoted: Given, options: Mapping[str, Any]) -> bool:
         return False
 
 
-def _parts(name: str, submission: Submission) -> Iterator[Benchmark]:
+def _parts(name: str, submission: Submission) -> Iterator[RegimeRuns]:
     """One entry's results in each regime, split where their conditions put them on different boards."""
     for benchmark in submission.benchmarks.values():
         results = benchmark.results_of(name)
@@ -136,7 +136,7 @@ def _parts(name: str, submission: Submission) -> Iterator[Benchmark]:
         yield from (replace(benchmark, results=tuple(part)) for part in parts.values())
 
 
-def _keeping(submission: Submission, parts: Sequence[Benchmark]) -> Submission:
+def _keeping(submission: Submission, parts: Sequence[RegimeRuns]) -> Submission:
     benchmarks = {
         name: replace(alike[0], results=tuple(result for part in alike for result in part.results))
         for name, alike in grouped(parts, lambda part: part.name).items()
@@ -144,7 +144,7 @@ def _keeping(submission: Submission, parts: Sequence[Benchmark]) -> Submission:
     return replace(submission, benchmarks=benchmarks)
 
 
-def _in_regime(name: str, submission: Submission, benchmark: Benchmark) -> RegimeResults:
+def _in_regime(name: str, submission: Submission, benchmark: RegimeRuns) -> RegimeResults:
     results, stated = benchmark.results_of(name), submission.entry(name, benchmark)
     run = next((result.run for result in results if result.run), None)
     return RegimeResults(
@@ -186,7 +186,7 @@ def _provenance(runs: Sequence[Run]) -> dict[str, str]:
     return shown
 
 
-def _why_apart(name: str, submission: Submission, benchmark: Benchmark) -> str | None:
+def _why_apart(name: str, submission: Submission, benchmark: RegimeRuns) -> str | None:
     suite, seeds = benchmark.suite, submission.seeds(name, benchmark)
     if fault := integrity_fault(benchmark.results_of(name), submission, benchmark):
         return f"It {fault}."
@@ -197,7 +197,7 @@ def _why_apart(name: str, submission: Submission, benchmark: Benchmark) -> str |
     return None
 
 
-def _on_task(task: str, runs: Sequence[Result], benchmark: Benchmark) -> TaskResults:
+def _on_task(task: str, runs: Sequence[Result], benchmark: RegimeRuns) -> TaskResults:
     failed, scale = sum(bool(run.failure) for run in runs), benchmark.reference.scores.get(task)
     mean = None if failed or not_finite(runs) else fmean(run.score for run in runs)
     normalised = normalise(mean, scale) if scale and mean is not None else None

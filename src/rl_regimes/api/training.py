@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any, get_args
 
 from rl_regimes.api.arguments import PathLike, at_least, listed
-from rl_regimes.api.loading import loaded, resolve_references
+from rl_regimes.api.loading import load_source, resolve_references
 from rl_regimes.api.registration import registry, registry_for, use_plugin
 from rl_regimes.harness.launch import slurm
-from rl_regimes.harness.launch.study import CHECKPOINT_MINUTES, Options, open_folder, run_study, workers_for
+from rl_regimes.harness.launch.study import CHECKPOINT_MINUTES, LaunchOptions, open_folder, run_study, workers_for
 from rl_regimes.harness.planning.devices import DeviceChoice
-from rl_regimes.harness.planning.folder_state import Survey, survey
+from rl_regimes.harness.planning.folder_state import FolderState, read_folder_state
 from rl_regimes.harness.planning.plan import Plan, make_plan
 from rl_regimes.harness.planning.preview import preview
 from rl_regimes.harness.profiling.estimate import estimate
@@ -73,21 +73,21 @@ def run(
         "conditions": dict(conditions) if conditions else None,
         "cohort_size": cohort_size,
     }
-    options = Options(
+    options = LaunchOptions(
         jobs, checkpoint_minutes=checkpoint_minutes, tensorboard=tensorboard, progress=progress, device=device
     )
-    request = Request(read_study(None if study is None else Path(study), arguments), Path(out), options, references)
+    request = StudyRunner(read_study(None if study is None else Path(study), arguments), Path(out), options, references)
     request.train(known)
     return request.submission()
 
 
 @dataclass(frozen=True)
-class Request:
+class StudyRunner:
     """A study, and where and how to carry it out. It is plain data, and so can be sent to a cluster's node."""
 
     study: Study
     folder: Path
-    options: Options
+    options: LaunchOptions
     references: PathLike | Sequence[PathLike] = ()
 
     def __post_init__(self) -> None:
@@ -111,7 +111,7 @@ class Request:
         run_study(self._plan(known), self.folder, known, self.options, vet=partial(self._warn, known))
 
     def submission(self) -> Submission:
-        return loaded(self.folder, regime=None, references=resolve_references(self.references))
+        return load_source(self.folder, regime=None, references=resolve_references(self.references))
 
     def estimate(self, known: Registry) -> Estimate:
         """Nothing is written."""
@@ -147,9 +147,9 @@ class Request:
         references = (*self.study.references, *resolve_references(self.references).names)
         return make_plan(self.study.model_copy(update={"references": references}), known, self.options.device)
 
-    def _surveyed(self, known: Registry) -> tuple[Plan, Survey]:
+    def _surveyed(self, known: Registry) -> tuple[Plan, FolderState]:
         plan = self._plan(known)
-        found = survey(plan, self.folder, known)
+        found = read_folder_state(plan, self.folder, known)
         self._warn(known, preview(plan.outline, found.manifest, self.folder, known))
         return plan, found
 

@@ -1,11 +1,8 @@
 """What `watch` does: plays a stored episode again from its seed and its actions, and films it."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from numpy.typing import NDArray
@@ -27,6 +24,7 @@ from rl_regimes.schemas.base import parse
 from rl_regimes.schemas.files.manifest import RUNS_FOLDER
 from rl_regimes.schemas.files.run import Episode, Run
 from rl_regimes.utils.errors import InputError, Problem, unknown_name
+from rl_regimes.utils.files import atomic_write
 from rl_regimes.utils.text import count, listing
 
 
@@ -53,8 +51,8 @@ def film_episode(run_path: Path, index: int = 0, out: Path | None = None, *, pro
 
     environment, difference = _filmed(family, task, run, str(run_path)), replay_obstacle(run, task, family)
     with (
-        _drafting(path, replace=out is not None) as draft,
-        writing(draft, environment.pictures_per_second) as screen,
+        atomic_write(path, overwrite=out is not None, parents=False) as draft,
+        writing(Path(draft.name), environment.pictures_per_second) as screen,
         tqdm(total=episode.steps, unit=" steps", delay=2, leave=False, disable=None if progress else True) as bar,
     ):
         if fault := replay_fault(episode, _Projected(environment, screen, bar)):
@@ -111,22 +109,6 @@ def _astray(where: str, fault: str, difference: str | None) -> Problem:
     if difference:
         return Problem(where, cause, f"watch it where it was trained: {difference}.")
     return Problem(where, cause, "copy the run again, or try its other episodes with `regimes check --replay`.")
-
-
-@contextmanager
-def _drafting(path: Path, *, replace: bool) -> Iterator[Path]:
-    """A file to write, which takes the place of `path` only if the block ends well."""
-    if not replace and os.path.lexists(path):
-        raise InputError(Problem(str(path), "it exists already.", "name a file with --out, which may replace one."))
-    try:
-        with TemporaryDirectory(prefix=".film-", dir=path.parent) as folder:
-            yield (draft := Path(folder, path.name))
-            if not replace:
-                path.touch(exist_ok=False)  # One may have appeared while the episode played.
-            draft.replace(path)
-    except OSError as error:
-        fix = "name a file in a folder that exists and can be written, with --out."
-        raise InputError(Problem(str(path), f"it cannot be written ({error.strerror}).", fix)) from None
 
 
 @dataclass(frozen=True)

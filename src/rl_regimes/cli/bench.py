@@ -9,10 +9,10 @@ from rl_regimes.cli.key_values import SettingsOption, assigned
 from rl_regimes.harness.planning.devices import device_problems, unused_card_warning
 from rl_regimes.harness.planning.plan import make_plan
 from rl_regimes.harness.profiling.bench import bench as measure
-from rl_regimes.harness.storage.run_files import drafted
 from rl_regimes.readers.study import read_study
 from rl_regimes.reports.text.operations import render_speeds
 from rl_regimes.utils.errors import InputError, Problem
+from rl_regimes.utils.files import atomic_write
 
 
 def bench(
@@ -48,7 +48,7 @@ def bench(
             raise InputError(*problems)
         if warning := unused_card_warning(plan.cohorts, device):
             typer.echo(warning, err=True)
-        with drafted(out) as file:  # Opened first, so that a bad path costs no measurement.
+        with atomic_write(out) as file:  # Opened first, so that a bad path costs no measurement.
             speeds = measure(plan, sizes or (), minutes, device)
             if all(each.not_measured for each in speeds.speeds):
                 cause = f"nothing was measured: {speeds.speeds[0].not_measured}."

@@ -96,9 +96,12 @@ def reporting_errors() -> Iterator[None]:
     """Bad input earns a message and an exit status. Tracebacks are for bugs."""
     try:
         yield
-    except (InputError, RunFailedError) as error:
+    except InputError as error:
+        typer.echo(error.for_command_line(), err=True)
+        raise typer.Exit(EXIT_BAD_INPUT) from None
+    except RunFailedError as error:
         typer.echo(str(error), err=True)
-        raise typer.Exit(EXIT_BAD_INPUT if isinstance(error, InputError) else EXIT_RUN_FAILED) from None
+        raise typer.Exit(EXIT_RUN_FAILED) from None
 
 
 @contextmanager

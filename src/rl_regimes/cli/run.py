@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from rl_regimes.api import registration
-from rl_regimes.api.training import Request
+from rl_regimes.api.training import StudyRunner
 from rl_regimes.cli.common import (
     DeviceOption,
     JobsOption,
@@ -19,7 +19,7 @@ from rl_regimes.cli.common import (
 )
 from rl_regimes.cli.key_values import SettingsOption, assigned
 from rl_regimes.harness.launch.slurm import log_folder
-from rl_regimes.harness.launch.study import CHECKPOINT_MINUTES, Options
+from rl_regimes.harness.launch.study import CHECKPOINT_MINUTES, LaunchOptions
 from rl_regimes.readers.study import read_study
 from rl_regimes.reports.text.markup import TEXT
 from rl_regimes.reports.text.operations import render_estimate
@@ -89,8 +89,8 @@ def run(
             "conditions": assigned(conditions, "--condition", "eval_epsilon=0.001") or None,
             "cohort_size": cohort_size,
         }
-        options = Options(jobs, _shard(shard or "1/1"), checkpoint_minutes, tensorboard, device=device)
-        request = Request(read_study(study, arguments), out, options, references or ())
+        options = LaunchOptions(jobs, _shard(shard or "1/1"), checkpoint_minutes, tensorboard, device=device)
+        request = StudyRunner(read_study(study, arguments), out, options, references or ())
         if dry_run:
             typer.echo(render_estimate(request.estimate(registration.registry()), TEXT))
         elif slurm:

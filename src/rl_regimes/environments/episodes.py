@@ -6,7 +6,7 @@ from rl_regimes.environments.gymnasium_ids import can_make
 from rl_regimes.environments.seeds import evaluation_seed
 from rl_regimes.plugins import Environment, Family, Regime
 from rl_regimes.schemas.files.run import Episode, Run, unpack_actions
-from rl_regimes.schemas.submission import Benchmark, Result
+from rl_regimes.schemas.submission import RegimeRuns, Result
 from rl_regimes.utils.errors import InputError, Problem
 from rl_regimes.utils.text import count, listing
 
@@ -14,7 +14,7 @@ SCORE_TOLERANCE = 1e-9
 """Only for the order in which another harness may have added the rewards."""
 
 
-def selection_fault(result: Result, benchmark: Benchmark) -> str | None:
+def selection_fault(result: Result, benchmark: RegimeRuns) -> str | None:
     """What shows that a measured run's episodes were dropped, swapped or picked."""
     if not (run := result.run):
         return None

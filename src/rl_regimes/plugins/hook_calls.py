@@ -12,7 +12,7 @@ from rl_regimes.utils.errors import InputError, Problem, unknown_name
 NO_HOOKS = "it has no hooks."
 
 
-def offers_of(plugin: object, where: str, item_types: Mapping[str, type]) -> list[tuple[str, Any]]:
+def call_hooks(plugin: object, where: str, item_types: Mapping[str, type]) -> list[tuple[str, Any]]:
     """Each thing that it offers, with the hook that did. `item_types` has what each hook should return."""
     manager = pluggy.PluginManager(hooks.ENTRY_POINT_GROUP)
     manager.add_hookspecs(hooks)

@@ -11,7 +11,7 @@ from typing import Any, Protocol, TypeVar
 from rl_regimes.plugins import hooks, origins
 from rl_regimes.plugins.agent import Algorithm
 from rl_regimes.plugins.environment import Family
-from rl_regimes.plugins.hook_calls import offers_of
+from rl_regimes.plugins.hook_calls import call_hooks
 from rl_regimes.plugins.reader import Reader
 from rl_regimes.plugins.rule import Rule
 from rl_regimes.plugins.tracebacks import explained
@@ -128,7 +128,7 @@ class Registry:
             return
         where, catalogs = f"plugin {provider}", self._by_hook
         types = {hook: catalog.item_type for hook, catalog in catalogs.items()}
-        offers = [(catalogs[hook], item) for hook, item in offers_of(plugin, where, types)]
+        offers = [(catalogs[hook], item) for hook, item in call_hooks(plugin, where, types)]
         taken = _offered_twice(offers)
         if strict:
             taken += [cause for each in offers if (cause := self._clash(*each, provider))]
@@ -215,7 +215,7 @@ class Registry:
         if unknown := [task for task in tasks if not known.task(task)]:
             raise InputError(*(unknown_name("task", f"{family} task", task, known.tasks) for task in unknown))
         ids = tuple(dict.fromkeys(known.task(task) or task for task in tasks))
-        return self.suite_of(ids) or Suite(name=f"custom-{family}", family=family, tasks=ids)
+        return self.suite_of(ids) or Suite.of_tasks(family, ids)
 
 
 def _offered_twice(offers: Sequence[tuple[Catalog[Any], Named]]) -> list[str]:

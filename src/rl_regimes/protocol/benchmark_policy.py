@@ -7,9 +7,9 @@ from rl_regimes.plugins import Regime, Ruling
 from rl_regimes.plugins.registry import Registry
 from rl_regimes.protocol.fix_commands import LEAST_SEEDS, command_for_new_regimes
 from rl_regimes.schemas.definitions.evidence import EVIDENCE_LEVELS, Evidence
-from rl_regimes.schemas.files.benchmark_policy import EVERY_WARNING, Policy, RequiredRegime
+from rl_regimes.schemas.files.benchmark_policy import EVERY_WARNING, BenchmarkPolicy, RequiredRegime
 from rl_regimes.schemas.results.report import Finding, PolicyVerdict, verdict_of
-from rl_regimes.schemas.submission import Benchmark, Submission
+from rl_regimes.schemas.submission import RegimeRuns, Submission
 from rl_regimes.utils.collections import grouped
 from rl_regimes.utils.text import count, listing
 
@@ -21,7 +21,7 @@ DEMANDS = {
 
 
 def apply_policy(
-    policy: Policy, submission: Submission, registry: Registry, findings: Sequence[Finding]
+    policy: BenchmarkPolicy, submission: Submission, registry: Registry, findings: Sequence[Finding]
 ) -> PolicyVerdict:
     """`findings` are those of the standard's rules and of plugins'."""
     found = []
@@ -91,7 +91,7 @@ def _regime_faults(
             yield Ruling("unknown", f"{asked}, and it is not stated.", f"State {name}.", question=question)
 
 
-def _is(benchmark: Benchmark, regime: Regime) -> bool:
+def _is(benchmark: RegimeRuns, regime: Regime) -> bool:
     """A manifest can define a plugin's regime again, with another budget."""
     ran = benchmark.regime
     return bool(ran and (ran.family, ran.budget_steps, ran.trial_of) == (regime.family, regime.budget_steps, None))

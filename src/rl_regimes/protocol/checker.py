@@ -10,7 +10,7 @@ from rl_regimes.protocol.benchmark_policy import apply_policy
 from rl_regimes.protocol.claims import assess
 from rl_regimes.protocol.lineage import changed_settings
 from rl_regimes.protocol.standings import Standings
-from rl_regimes.schemas.files.benchmark_policy import Policy
+from rl_regimes.schemas.files.benchmark_policy import BenchmarkPolicy
 from rl_regimes.schemas.files.manifest import PROTOCOL_VERSION
 from rl_regimes.schemas.results.report import (
     PRINCIPLES,
@@ -33,7 +33,7 @@ def without_trials(submission: Submission) -> Submission:
     return replace(submission, benchmarks=real, unjudged_trials=trials) if real and trials else submission
 
 
-def check_submission(submission: Submission, registry: Registry, policy: Policy | None = None) -> Report:
+def check_submission(submission: Submission, registry: Registry, policy: BenchmarkPolicy | None = None) -> Report:
     submission = without_trials(submission)
     rules, built_in = list(registry.rules.values()), registry.rules.is_built_in
     standard = [each for rule in rules if built_in(rule.name) for each in _findings(rule, submission, registry)]

@@ -13,13 +13,13 @@ from rl_regimes.protocol.plugin_metrics import guarded_metrics
 from rl_regimes.protocol.standings import Standings
 from rl_regimes.schemas.files.manifest import Claim
 from rl_regimes.schemas.results.claims import ClaimVerdict, Comparison, Gain, JudgedClaim, Judgement
-from rl_regimes.schemas.submission import Benchmark, Submission
+from rl_regimes.schemas.submission import RegimeRuns, Submission
 from rl_regimes.utils.text import listing
 
 GAIN_TOLERANCE = 0.01
 
 
-def rivals_of(claim: Claim, benchmark: Benchmark) -> list[str]:
+def rivals_of(claim: Claim, benchmark: RegimeRuns) -> list[str]:
     if claim.beats == "all":
         return [name for name in benchmark.by_algorithm if name != claim.algorithm]
     return [claim.beats]

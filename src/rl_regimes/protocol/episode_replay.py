@@ -20,7 +20,7 @@ from rl_regimes.environments.episodes import (
 from rl_regimes.plugins import Family
 from rl_regimes.plugins.registry import Registry
 from rl_regimes.schemas.files.run import Run
-from rl_regimes.schemas.submission import Replay, Submission
+from rl_regimes.schemas.submission import ReplayCheck, Submission
 from rl_regimes.utils.collections import grouped
 
 EPISODES_PER_JOB = 20
@@ -47,7 +47,7 @@ def replayed(
         runs, _chosen([len(run.evaluations[-1].episodes) for _, run in runs], sample, seed), strict=True
     ):
         family = registry.families.get(submission.benchmarks[result.regime].suite.family)
-        replays[result.source] = Replay(obstacle=replay_obstacle(run, result.task, family))
+        replays[result.source] = ReplayCheck(obstacle=replay_obstacle(run, result.task, family))
         if family and not replays[result.source].obstacle:
             for start in range(0, len(indices), EPISODES_PER_JOB):
                 waiting.append(_Job(result.source, family, result.task, run, indices[start : start + EPISODES_PER_JOB]))
@@ -61,7 +61,7 @@ def replayed(
     ) as bar:
         for job, found in zip(waiting, _play_all(waiting, jobs or loky.cpu_count()), strict=True):
             so_far = replays[job.source]
-            replays[job.source] = Replay(
+            replays[job.source] = ReplayCheck(
                 so_far.episodes + found.episodes, so_far.faults + found.faults, so_far.obstacle or found.obstacle
             )
             bar.update(len(job.episodes))
@@ -69,7 +69,7 @@ def replayed(
     for result, run in runs:
         replay, last = replays[result.source], run.evaluations[-1]
         # A best checkpoint's score may come from an earlier evaluation, which keeps no actions.
-        if replay == Replay(len(last.episodes)) and result.score == last.score:
+        if replay == ReplayCheck(len(last.episodes)) and result.score == last.score:
             picked = selection_fault(result, submission.benchmarks[result.regime])
             replays[result.source] = replace(replay, proves_score=not picked)
     return replace(submission, replays=replays)
@@ -84,7 +84,7 @@ def _chosen(counts: Sequence[int], sample: int | None, seed: int) -> list[list[i
     return [[index for _, index in by_run.get(run, [])] for run in range(len(counts))]
 
 
-def _play_all(waiting: Sequence[_Job], workers: int) -> Iterator[Replay]:
+def _play_all(waiting: Sequence[_Job], workers: int) -> Iterator[ReplayCheck]:
     if min(workers, len(waiting)) <= 1:
         yield from map(_play, waiting)
         return
@@ -100,7 +100,7 @@ def _become_worker() -> None:
     os.dup2(2, 1)  # Standard output is for the report.
 
 
-def _play(job: _Job) -> Replay:
+def _play(job: _Job) -> ReplayCheck:
     family, conditions = job.family, job.run.conditions
     episodes = {index: job.run.evaluations[-1].episodes[index] for index in job.episodes}
     try:
@@ -109,9 +109,9 @@ def _play(job: _Job) -> Replay:
         whole = {index: each for index, each in episodes.items() if index not in damaged}
         astray = {index: fault for index, each in whole.items() if (fault := replay_fault(each, environment))}
     except Exception as error:
-        return Replay(obstacle=f"the emulator raised {error!r:.200}")
+        return ReplayCheck(obstacle=f"the emulator raised {error!r:.200}")
     obstacle = None
     if astray and rounds_differently(job.run, family):
         obstacle, astray = "episodes went astray, as they may on a machine that rounds otherwise than the run's", {}
     faults = tuple(f"episode {index}: {fault}" for index, fault in sorted((damaged | astray).items()))
-    return Replay(len(episodes), faults, obstacle)
+    return ReplayCheck(len(episodes), faults, obstacle)

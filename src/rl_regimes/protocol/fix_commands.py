@@ -1,15 +1,14 @@
 """The `regimes run` line that trains what a submission lacks."""
 
 import json
-import re
 import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from rl_regimes.plugins import Conditions, Regime, Suite
 from rl_regimes.plugins.registry import Registry
-from rl_regimes.schemas.files.run import LENT_LOOP, PASSED_IN
-from rl_regimes.schemas.submission import CORE_ALGORITHMS, Benchmark, Result, Submission
+from rl_regimes.schemas.files.run import LENT_LOOP, Provider
+from rl_regimes.schemas.submission import CORE_ALGORITHMS, RegimeRuns, Result, Submission
 
 LEAST_SEEDS = 3
 SEPARATE_FOLDER = "baselines"
@@ -45,7 +44,7 @@ def can_train(algorithm: str, submission: Submission, registry: Registry) -> boo
 def _loading(algorithm: str, submission: Submission, registry: Registry) -> list[str] | None:
     """Return what `--plugin` must name for a command to find this algorithm, or None if no command can."""
     if provider := registry.algorithms.providers.get(algorithm):
-        return None if provider.endswith(PASSED_IN) else registry.plugin_arguments([provider])
+        return None if Provider(distribution=provider).kind == "script" else registry.plugin_arguments([provider])
     own = (result for result in submission.results if result.algorithm == algorithm and not result.reference)
     return _recorded_plugins(own, "algorithm") or None
 
@@ -75,7 +74,9 @@ def command_for_new_regimes(
     flags += _condition_flags(conditions)
     wanted = [name for name in CORE_ALGORITHMS if name not in (*submission.subjects, *submission.studied)]
     borrowed = set[str]()
-    for name, lender in {**submission.lenders, **submission.spare_packs()}.items():
+    # Whoever trained baselines in one regime should train them alike in the other, or ranks could not be compared.
+    own_baselines = any(result.algorithm in wanted and not result.reference for result in submission.results)
+    for name, lender in {**submission.lenders, **({} if own_baselines else submission.spare_packs())}.items():
         lent = [lendable(lender, each, suite.tasks, [conditions.over(each.conditions)]) for each in regimes]
         if new := set(wanted).intersection(*lent) - borrowed:
             borrowed |= new
@@ -101,13 +102,13 @@ def repeated(flag: str, values: Iterable[str]) -> list[str]:
     return [word for value in values for word in (flag, value)]
 
 
-def seeds_in_use(submission: Submission, benchmark: Benchmark, least: int = LEAST_SEEDS) -> int:
+def seeds_in_use(submission: Submission, benchmark: RegimeRuns, least: int = LEAST_SEEDS) -> int:
     """Enough to match the regime's measured runs, and the proposed algorithm's."""
     matched = (submission.seeds(proposed, benchmark) or 0 for proposed in submission.proposals)
     return max([least, *matched, *(int(each.seed or 0) + 1 for each in benchmark.own if not each.imported)])
 
 
-def changed_conditions(benchmark: Benchmark, registry: Registry) -> Conditions | None:
+def changed_conditions(benchmark: RegimeRuns, registry: Registry) -> Conditions | None:
     """Return what gives new runs this regime's usual conditions, eval_episodes apart. None if the harness cannot."""
     regime, family = benchmark.regime, registry.families.get(benchmark.suite.family)
     if not regime or not family:
@@ -124,7 +125,7 @@ def _condition_flags(conditions: Conditions) -> list[str]:
     return repeated("--condition", (f"{name}={value}" for name, value in conditions.stated().items()))
 
 
-def must_train_apart(submission: Submission, benchmark: Benchmark) -> bool:
+def must_train_apart(submission: Submission, benchmark: RegimeRuns) -> bool:
     """Whether new runs could not share the folder: with another number of episodes they would be a trial."""
     usual = benchmark.regime and benchmark.regime.conditions.eval_episodes
     other = bool(usual) and all(each.eval_episodes not in (None, usual) for each in benchmark.own_conditions)
@@ -134,7 +135,7 @@ def must_train_apart(submission: Submission, benchmark: Benchmark) -> bool:
 def completion_command(
     submission: Submission,
     registry: Registry,
-    benchmark: Benchmark,
+    benchmark: RegimeRuns,
     algorithms: Iterable[str],
     least: int = LEAST_SEEDS,
 ) -> str | None:
@@ -150,7 +151,7 @@ def completion_command(
     return run_command(submission, registry, names, flags, seeds_in_use(submission, benchmark, least), apart=apart)
 
 
-def reproducing_command(name: str, benchmark: Benchmark, registry: Registry) -> str | None:
+def reproducing_command(name: str, benchmark: RegimeRuns, registry: Registry) -> str | None:
     """Trains one entry's measured runs again, given its plugins. None where no command could do that."""
     results = [replace(result, reference=None) for result in benchmark.results_of(name)]
     flags = (
@@ -165,7 +166,7 @@ def reproducing_command(name: str, benchmark: Benchmark, registry: Registry) -> 
     return shlex.join(["regimes", "run", *repeated("--plugin", plugins), "--algorithm", name, *flags])
 
 
-def _regime_flags(benchmark: Benchmark, registry: Registry) -> list[str] | None:
+def _regime_flags(benchmark: RegimeRuns, registry: Registry) -> list[str] | None:
     regime, suite, conditions = benchmark.regime, benchmark.suite, changed_conditions(benchmark, registry)
     base = regime and registry.regimes.get(regime.trial_of or regime.name)
     if not regime or not base or conditions is None:
@@ -184,11 +185,11 @@ def _regime_flags(benchmark: Benchmark, registry: Registry) -> list[str] | None:
 def _recorded_plugins(results: Iterable[Result], only: str | None = None) -> list[str] | None:
     """Return the files and modules that these runs' code came from. None if some of it was in a script."""
     providers = [pair for result in results if result.run for pair in result.run.providers.items()]
-    if any(part == LENT_LOOP or each.distribution.endswith(PASSED_IN) for part, each in providers):
+    if any(part == LENT_LOOP or each.kind == "script" for part, each in providers):
         return None
     # What is not installed has a digest in place of a version.
     wanted = (each for part, each in providers if only in (None, part))
-    return list(dict.fromkeys(each.distribution for each in wanted if re.fullmatch("[0-9a-f]{12}", each.version or "")))
+    return list(dict.fromkeys(each.distribution for each in wanted if each.kind == "file"))
 
 
 def _setting_flags(name: str, results: Iterable[Result]) -> list[str]:

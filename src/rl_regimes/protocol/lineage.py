@@ -3,7 +3,7 @@
 from rl_regimes.plugins.registry import Registry
 from rl_regimes.readers.references.bundled import bundled_entries
 from rl_regimes.schemas.definitions.capacity import Capacity, Representation
-from rl_regimes.schemas.submission import CORE_ALGORITHMS, Benchmark, Submission
+from rl_regimes.schemas.submission import CORE_ALGORITHMS, RegimeRuns, Submission
 from rl_regimes.utils.text import spelling_key
 
 _CORE_REPRESENTATIONS: dict[str, Representation] = {
@@ -19,7 +19,7 @@ def parent_of(algorithm: str, submission: Submission, registry: Registry) -> str
     return stated or (registry.algorithms[algorithm].builds_on if registry.algorithms.is_built_in(algorithm) else None)
 
 
-def representation_of(algorithm: str, submission: Submission, benchmark: Benchmark) -> Representation | None:
+def representation_of(algorithm: str, submission: Submission, benchmark: RegimeRuns) -> Representation | None:
     """As measured or declared, or else that of the core baseline or the bundled reference of this name."""
     if found := (submission.capacity(algorithm, benchmark) or Capacity()).representation:
         return found
@@ -29,13 +29,13 @@ def representation_of(algorithm: str, submission: Submission, benchmark: Benchma
     return next((capacity.representation for capacity in published if isinstance(capacity, Capacity)), None)
 
 
-def baselines_of(proposed: str, submission: Submission, benchmark: Benchmark, registry: Registry) -> list[str]:
+def baselines_of(proposed: str, submission: Submission, benchmark: RegimeRuns, registry: Registry) -> list[str]:
     """The core baselines and the parent that stand beside a proposed algorithm in a regime."""
     names = dict.fromkeys([*CORE_ALGORITHMS, parent_of(proposed, submission, registry)])
     return [name for name in names if name and name != proposed and benchmark.suite_tasks_of(name)]
 
 
-def changed_settings(algorithm: str, benchmark: Benchmark) -> list[str]:
+def changed_settings(algorithm: str, benchmark: RegimeRuns) -> list[str]:
     """Each as name = value."""
     results = benchmark.results_of(algorithm)
     runs = [result.run for result in results if result.run]

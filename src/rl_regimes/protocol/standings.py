@@ -12,7 +12,7 @@ from rl_regimes.environments.episodes import selection_fault
 from rl_regimes.plugins import Conditions, Metric, ReferenceTable, Suite
 from rl_regimes.schemas.definitions.metric import MetricError
 from rl_regimes.schemas.results.claims import Comparison
-from rl_regimes.schemas.submission import CORE_ALGORITHMS, Benchmark, Result, Submission
+from rl_regimes.schemas.submission import CORE_ALGORITHMS, RegimeRuns, Result, Submission
 from rl_regimes.utils.text import listing
 
 UNEVEN_RUNS = 1.5
@@ -22,7 +22,7 @@ UNEVEN_RUNS = 1.5
 @dataclass(frozen=True)
 class Standings:
     submission: Submission
-    benchmark: Benchmark
+    benchmark: RegimeRuns
     claimed_suite: Suite | None
     metrics: Sequence[Metric]
     plugins_metrics: Collection[str] = ()
@@ -138,7 +138,7 @@ class Standings:
         return None
 
 
-def integrity_fault(results: Sequence[Result], submission: Submission, benchmark: Benchmark) -> str | None:
+def integrity_fault(results: Sequence[Result], submission: Submission, benchmark: RegimeRuns) -> str | None:
     """What shows one entry's scores to be wrong, in words that follow its name."""
     replays = submission.replays or {}
     if failed := integrity.failures_in_words(results):

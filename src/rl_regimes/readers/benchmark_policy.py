@@ -5,12 +5,12 @@ from pathlib import Path
 from rl_regimes.plugins.registry import Registry
 from rl_regimes.readers.files import read_toml
 from rl_regimes.schemas.base import parse
-from rl_regimes.schemas.files.benchmark_policy import EVERY_WARNING, Policy
+from rl_regimes.schemas.files.benchmark_policy import EVERY_WARNING, BenchmarkPolicy
 from rl_regimes.utils.errors import Problems
 
 
-def read_policy(path: Path, registry: Registry) -> Policy:
-    policy, problems = parse(Policy, read_toml(path), str(path)), Problems()
+def read_policy(path: Path, registry: Registry) -> BenchmarkPolicy:
+    policy, problems = parse(BenchmarkPolicy, read_toml(path), str(path)), Problems()
     for name in policy.must_pass:
         if name != EVERY_WARNING:
             with problems.gathered():

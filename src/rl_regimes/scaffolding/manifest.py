@@ -7,7 +7,7 @@ import tomlkit
 
 from rl_regimes.schemas.definitions.regime import REQUIRED_CONDITIONS, Conditions
 from rl_regimes.schemas.files.manifest import PROTOCOL_VERSION
-from rl_regimes.schemas.submission import CORE_ALGORITHMS, Benchmark, Submission
+from rl_regimes.schemas.submission import CORE_ALGORITHMS, RegimeRuns, Submission
 from rl_regimes.utils.text import count, listing
 
 SCHEMA_NAME = "submission.schema.json"
@@ -79,7 +79,7 @@ def extended_manifest(text: str, before: Submission, after: Submission, table_na
     return extended
 
 
-def _regime(benchmark: Benchmark | None, given: str | None) -> Iterator[str]:
+def _regime(benchmark: RegimeRuns | None, given: str | None) -> Iterator[str]:
     regime = benchmark and benchmark.regime
     name = regime.name if regime else given
     off = "" if name else "# "

@@ -8,9 +8,10 @@ from pathlib import Path
 from string import Template
 
 from rl_regimes.plugins.registry import RESERVED_ALGORITHM_NAMES, Registry
-from rl_regimes.scaffolding.submission import write_new, writing_in
+from rl_regimes.scaffolding.submission import write_new
 from rl_regimes.schemas.files.manifest import PROTOCOL_VERSION
 from rl_regimes.utils.errors import InputError, Problem, Problems
+from rl_regimes.utils.files import reporting_write_errors
 from rl_regimes.utils.text import spelling_key
 
 NAME = re.compile(r"[a-z][a-z0-9]*([-_][a-z0-9]+)*")
@@ -38,7 +39,7 @@ def write_plugin(name: str, folder: Path, registry: Registry) -> list[Path]:
     problems = Problems()
     if cause := _taken(registry, **words):
         problems.add(Problem(f"name {name}", cause, "choose another."))
-    with writing_in(folder):
+    with reporting_write_errors(folder):
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             problems.add(Problem(str(folder), "it is not an empty folder.", "name a new one with --out."))
         problems.raise_any()
@@ -46,8 +47,6 @@ def write_plugin(name: str, folder: Path, registry: Registry) -> list[Path]:
             Template(place).substitute(words): _template(source).substitute(words, protocol=PROTOCOL_VERSION)
             for source, place in TEMPLATES.items()
         }
-        for place in texts:
-            (folder / place).parent.mkdir(parents=True, exist_ok=True)
     write_new(folder, {place: text.encode() for place, text in texts.items()})
     return list(map(Path, texts))
 

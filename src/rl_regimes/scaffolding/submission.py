@@ -1,7 +1,6 @@
 """Starts a submission's folder, from a score table if there is one. Nothing that exists is overwritten."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,8 +12,9 @@ from rl_regimes.readers.tables.tidy_writer import tidy_text
 from rl_regimes.scaffolding.manifest import SCHEMA_NAME, starter_manifest
 from rl_regimes.schemas.files.manifest import MANIFEST_NAME
 from rl_regimes.schemas.json_schemas import json_schema
-from rl_regimes.schemas.submission import Benchmark, Submission
+from rl_regimes.schemas.submission import RegimeRuns, Submission
 from rl_regimes.utils.errors import InputError, Problem, Problems
+from rl_regimes.utils.files import already_exists, reporting_write_errors, write_file
 
 TABLE_NAME = "scores.csv"
 
@@ -57,22 +57,12 @@ def manifest_files(manifest: str) -> dict[str, bytes]:
 
 def write_new(folder: Path, files: Mapping[str, bytes]) -> None:
     """All of them, or none if one of the names is taken."""
-    with writing_in(folder):
+    with reporting_write_errors(folder):
         new = {folder / each: content for each, content in files.items() if not _holds(folder / each, content)}
         if taken := [path for path in new if path.exists() or path.is_symlink()]:
-            raise InputError(*(Problem(str(path), "it exists.", "move it, or name another folder.") for path in taken))
-        folder.mkdir(parents=True, exist_ok=True)
+            raise InputError(*(problem for path in taken for problem in already_exists(path).problems))
         for path, content in new.items():
-            path.write_bytes(content)
-
-
-@contextmanager
-def writing_in(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        cause = f"it cannot be written ({error.strerror})."
-        raise InputError(Problem(str(folder), cause, "name another folder.")) from None
+            write_file(path, content, overwrite=False)
 
 
 def _is_tidy_text(path: Path) -> bool:
@@ -84,7 +74,7 @@ def _holds(path: Path, content: bytes) -> bool:
     return path.is_file() and path.name != MANIFEST_NAME and path.read_bytes() == content
 
 
-def _on_own_suite(benchmark: Benchmark, registry: Registry) -> Benchmark:
+def _on_own_suite(benchmark: RegimeRuns, registry: Registry) -> RegimeRuns:
     tasks = sorted({result.task for result in benchmark.results})
     suite = registry.choose_suite(benchmark.suite.family, "", tasks)
     if suite.name not in registry.suites:

@@ -3,7 +3,7 @@
 import json
 
 from rl_regimes.schemas.base import Model
-from rl_regimes.schemas.files.benchmark_policy import Policy
+from rl_regimes.schemas.files.benchmark_policy import BenchmarkPolicy
 from rl_regimes.schemas.files.manifest import Manifest
 from rl_regimes.schemas.files.run import FailedRun, Run
 from rl_regimes.schemas.files.study import Study
@@ -12,7 +12,7 @@ from rl_regimes.schemas.results.report import Report
 MODELS: dict[str, type[Model]] = {
     "manifest": Manifest,
     "study": Study,
-    "policy": Policy,
+    "policy": BenchmarkPolicy,
     "run": Run,
     "failure": FailedRun,
     "report": Report,

@@ -82,7 +82,7 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Loan:
+class BorrowedBaseline:
     """An algorithm that a reference offers in one regime."""
 
     reference: str
@@ -91,7 +91,7 @@ class Loan:
     """What the reference says of it."""
     conditions: frozenset[Conditions]
 
-    def differences(self, borrower: "Benchmark", names: Iterable[str] = DIVIDING_CONDITIONS) -> list[str]:
+    def differences(self, borrower: "RegimeRuns", names: Iterable[str] = DIVIDING_CONDITIONS) -> list[str]:
         """Describe each of these conditions in which the offer is known to differ from the borrower's own runs."""
         found = []
         for name in names:
@@ -105,7 +105,7 @@ class Loan:
 
 
 @dataclass(frozen=True)
-class Replay:
+class ReplayCheck:
     """What came of emulating a run's stored episodes again."""
 
     episodes: int = 0
@@ -117,7 +117,7 @@ class Replay:
 
 
 @dataclass(frozen=True)
-class Benchmark:
+class RegimeRuns:
     """A regime as one submission ran it: on which suite, and with what results."""
 
     name: str
@@ -132,9 +132,9 @@ class Benchmark:
     """The submission's own, then those that it borrows."""
     standard_capacity: Callable[[str, Iterable[str]], Capacity | None]
     """The built-in network's figures for a core baseline, on whichever of the tasks has most actions."""
-    loans: Mapping[str, Loan] = field(default_factory=dict)
+    loans: Mapping[str, BorrowedBaseline] = field(default_factory=dict)
     """By algorithm: the offers that were taken."""
-    refused_loans: tuple[Loan, ...] = ()
+    refused_loans: tuple[BorrowedBaseline, ...] = ()
     """Offers whose conditions are known not to match."""
 
     @cached_property
@@ -190,7 +190,7 @@ class Submission:
     path: Path
     manifest: Manifest
     """With names in their canonical spelling. A bare table gets an empty one."""
-    benchmarks: Mapping[str, Benchmark]
+    benchmarks: Mapping[str, RegimeRuns]
     """The regimes that have results, from the smallest budget to the largest."""
     claimed_suites: Mapping[str, Suite]
     """Those that claims name, each with the reference table that holds for it."""
@@ -216,7 +216,7 @@ class Submission:
     """For data with no file behind it: the same scores, with another default regime and `proposes`."""
     unjudged_trials: tuple[str, ...] = ()
     """Those that a check set aside."""
-    replays: Mapping[str, Replay] | None = None
+    replays: Mapping[str, ReplayCheck] | None = None
     """By each measured result's source, if a replay was asked for."""
 
     @property
@@ -249,10 +249,10 @@ class Submission:
         own = (result.algorithm for each in self.benchmarks.values() for result in each.own)
         return self.proposals if self.manifest.proposes else list(dict.fromkeys(own))
 
-    def with_benchmarks(self, change: Callable[[Benchmark], Benchmark]) -> "Submission":
+    def with_benchmarks(self, change: Callable[[RegimeRuns], RegimeRuns]) -> "Submission":
         return replace(self, benchmarks={name: change(each) for name, each in self.benchmarks.items()})
 
-    def entry(self, algorithm: str, benchmark: Benchmark | None = None) -> AlgorithmEntry:
+    def entry(self, algorithm: str, benchmark: RegimeRuns | None = None) -> AlgorithmEntry:
         """What the manifest says of it, or what its reference says where `benchmark` borrows it."""
         if benchmark and algorithm in benchmark.loans:
             return benchmark.loans[algorithm].entry
@@ -263,7 +263,7 @@ class Submission:
         key = algorithm if re.fullmatch(r"[\w-]+", algorithm, re.ASCII) else json.dumps(algorithm, ensure_ascii=False)
         return f"[{'about' if self.kind == 'plan' else 'algorithms'}.{key}]"
 
-    def seeds(self, algorithm: str, benchmark: Benchmark) -> int | None:
+    def seeds(self, algorithm: str, benchmark: RegimeRuns) -> int | None:
         """The fewest on a task of the suite. None if that is not stated; 0 if it ran none, or all failed on one."""
         by_task, counts = benchmark.by_algorithm.get(algorithm, {}), []
         for task in benchmark.suite_tasks_of(algorithm):
@@ -282,11 +282,11 @@ class Submission:
 
         return min(map(level, results), key=EVIDENCE_LEVELS.index, default="declared")
 
-    def declared_capacity(self, algorithm: str, benchmark: Benchmark, tasks: Iterable[str]) -> Capacity | None:
+    def declared_capacity(self, algorithm: str, benchmark: RegimeRuns, tasks: Iterable[str]) -> Capacity | None:
         declared = self.entry(algorithm, benchmark).capacity
         return benchmark.standard_capacity(algorithm, tasks) if declared == "standard" else declared
 
-    def capacity(self, algorithm: str, benchmark: Benchmark) -> Capacity | None:
+    def capacity(self, algorithm: str, benchmark: RegimeRuns) -> Capacity | None:
         """What the harness measured, and for the rest what the manifest declares."""
         measured = largest_measured_capacity(benchmark.results_of(algorithm))
         declared = self.declared_capacity(algorithm, benchmark, benchmark.suite.tasks)

@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rl_regimes.utils.text import listing, printable
 
@@ -12,16 +12,33 @@ MOST_PROBLEMS_SHOWN = 50
 
 @dataclass(frozen=True)
 class Problem:
+    """One thing that is wrong with the input.
+
+    Attributes:
+        where: The file, line, key or argument that is at fault.
+        cause: What is wrong, with the value that was found.
+        fix: The edit that mends it. For an argument, it names the Python keyword.
+        cli_fix: The same edit in terms of the command's flags, where that differs.
+    """
+
     where: str
     cause: str
     fix: str
+    cli_fix: str | None = None
 
     def __str__(self) -> str:
         return f"{printable(self.where)}: {printable(self.cause)}\n  Fix: {printable(self.fix)}"
 
 
 class InputError(ValueError):
-    """A file or an argument cannot be used. `problems` holds every fault that was found."""
+    """A file or an argument cannot be used.
+
+    Args:
+        *problems: Every fault that was found.
+
+    Attributes:
+        problems: Those faults, each with its `where`, `cause` and `fix`.
+    """
 
     def __init__(self, *problems: Problem) -> None:
         super().__init__(*problems)
@@ -32,6 +49,10 @@ class InputError(ValueError):
         if (hidden := len(self.problems) - len(lines)) > 0:
             lines.append(f"... and {hidden:,} more.")
         return "\n".join(lines)
+
+    def for_command_line(self) -> str:
+        """Return the message as the `regimes` command prints it, with flags in place of Python keywords."""
+        return str(InputError(*(replace(each, fix=each.cli_fix or each.fix) for each in self.problems)))
 
 
 class Problems:

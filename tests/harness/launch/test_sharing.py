@@ -13,8 +13,8 @@ from rl_regimes.harness.launch.slurm import with_defaults
 from rl_regimes.harness.launch.study import open_folder
 from rl_regimes.harness.launch.workers import worker_environments
 from rl_regimes.harness.planning import resources
-from rl_regimes.harness.planning.cohort_index import read_roster
-from rl_regimes.harness.planning.folder_state import survey
+from rl_regimes.harness.planning.cohort_index import read_cohort_index
+from rl_regimes.harness.planning.folder_state import read_folder_state
 from rl_regimes.harness.planning.plan import make_plan
 from rl_regimes.readers.study import read_study
 
@@ -56,7 +56,7 @@ def test_two_processes_on_one_folder_train_each_run_once(tmp_path):
 @pytest.mark.usefixtures("plugin")
 def test_a_resume_forms_the_recorded_cohorts(tmp_path):
     rl_regimes.run(out=tmp_path, cohort_size=3, jobs=1, **STUDY)
-    assert [len(cohort.runs) for cohort in read_roster(tmp_path)] == [3, 2]
+    assert [len(cohort.runs) for cohort in read_cohort_index(tmp_path)] == [3, 2]
     for path in tmp_path.glob("runs/*seed[134].json"):
         path.unlink()
     rl_regimes.run(out=tmp_path, jobs=1, **STUDY)  # Alone, this would make cohorts of 2, 2 and 1.
@@ -98,7 +98,7 @@ def test_cohorts_on_record_that_are_too_small_for_this_device_are_pointed_out(re
         make_plan(read_study(None, STUDY | {"seeds": 4, "cohort_size": size}), registry) for size in (1, None)
     )
     open_folder(alone, tmp_path, registry)
-    (warning,) = survey(usual, tmp_path, registry).warnings
+    (warning,) = read_folder_state(usual, tmp_path, registry).warnings
     assert "4 cohorts to train on record, where this device would form 2" in warning
 
 

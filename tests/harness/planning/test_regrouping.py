@@ -10,7 +10,7 @@ from studies import results
 import rl_regimes
 from rl_regimes.harness.launch import job
 from rl_regimes.harness.launch.study import open_folder
-from rl_regimes.harness.planning.folder_state import survey
+from rl_regimes.harness.planning.folder_state import read_folder_state
 from rl_regimes.harness.planning.plan import make_plan
 from rl_regimes.harness.planning.twins import paired
 from rl_regimes.plugins import Algorithm
@@ -41,7 +41,7 @@ def trained(registry, tmp_path, monkeypatch):
 
 
 def pending(registry, folder, shard=(1, 1), **study):
-    return survey(make_plan(read_study(None, STUDY | study), registry), folder, registry).pending(shard)
+    return read_folder_state(make_plan(read_study(None, STUDY | study), registry), folder, registry).pending(shard)
 
 
 def scores(folder):
@@ -75,7 +75,7 @@ def test_twins_stay_in_one_shard_and_go_on_from_whichever_has_begun(registry, tm
     for algorithm in (DIGEST, ECHO):
         rl_regimes.register(algorithm)
     (begun,) = pending(registry, tmp_path, algorithms=["echo"], seeds=2)
-    job.do(job.Job(begun, tmp_path, frozenset(), 1000, tensorboard=False), lambda steps: None, lambda: True)
+    job.run_job(job.Job(begun, tmp_path, frozenset(), 1000, tensorboard=False), lambda steps: None, lambda: True)
     shards = [pending(registry, tmp_path, (shard, 2), algorithms=["digest", "echo"], seeds=4) for shard in (1, 2)]
     found = [[(each.algorithm.name, each.twin.algorithm.name, each.runs[0].seed) for each in own] for own in shards]
     assert found == [[("echo", "digest", 0)], [("digest", "echo", 2)]]
@@ -115,7 +115,7 @@ def test_a_cohort_that_does_not_fit_is_halved_until_it_does(trained, regimes, re
         next(tmp_path.glob(f"halved/runs/*digest*seed{seed}.json")).unlink()
     shards = [pending(registry, tmp_path / "halved", (shard, 2), algorithms=["digest"], **study) for shard in (1, 2)]
     assert [[[run.seed for run in each.runs] for each in own] for own in shards] == [[[0, 1], [2]], []]
-    job.do(job.Job(shards[0][0], tmp_path / "halved", frozenset(), 1000, False), lambda steps: None, lambda: True)
+    job.run_job(job.Job(shards[0][0], tmp_path / "halved", frozenset(), 1000, False), lambda steps: None, lambda: True)
     states = json.loads(regimes("status", tmp_path / "halved", "--format", "json").stdout)["runs"]
     assert [each["state"] for each in states[:5]] == ["done", "paused", "waiting", "done", "done"]
     rl_regimes.run(out=tmp_path / "halved", algorithms="digest", **study)

@@ -43,7 +43,7 @@ def test_a_runs_lock_and_the_advice_on_it(registry, tmp_path):
     work = job.Job(cohort, tmp_path, frozenset(), 0, tensorboard=False)
     leave_behind(tmp_path, cohort.runs[0].stem)
     assert not workers._is_worth_waiting_for(work)
-    (problem,) = job.do(work, lambda steps: None, lambda: False).problems
+    (problem,) = job.run_job(work, lambda steps: None, lambda: False).problems
     assert f"delete {tmp_path}/work/locks" in problem.fix
     shutil.rmtree(tmp_path / "work/locks")
-    assert (job.do(work, lambda steps: None, lambda: False), work.missing()) == (job.Ending("done"), [])
+    assert (job.run_job(work, lambda steps: None, lambda: False), work.missing()) == (job.Ending("done"), [])

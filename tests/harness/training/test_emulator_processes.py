@@ -50,7 +50,9 @@ def test_a_cohort_on_atari_ends_the_same_across_a_resume(registry, tmp_path):
     cohort, pulses = planned(registry, digests, **study, seeds=1, steps=120, eval_episodes=12), itertools.count(1)
 
     def train(folder, cores, stopping=lambda: False):
-        return job.do(job.Job(cohort, folder, frozenset(), 1000, False, cores=cores), lambda steps: None, stopping).kind
+        return job.run_job(
+            job.Job(cohort, folder, frozenset(), 1000, False, cores=cores), lambda steps: None, stopping
+        ).kind
 
     assert train(tmp_path / "apart", 2, lambda: next(pulses) == 70) == "stopped"
     assert train(tmp_path / "apart", 2) == train(tmp_path / "within", 1) == "done"
@@ -107,7 +109,7 @@ def test_the_death_of_a_process_keeps_the_checkpoints(registry, tmp_path):
             max(set(psutil.Process().children()) - before, key=lambda each: each.pid).kill()
         return False
 
-    ending = job.do(
+    ending = job.run_job(
         job.Job(cohort, tmp_path, frozenset(), 1e-9, False, cores=2), lambda steps: None, kill_one_at_step_5
     )
     assert [emulator_processes.DIED in cause for cause in ending.failures.values()] == [True] * 2

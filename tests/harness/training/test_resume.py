@@ -34,7 +34,7 @@ def attempt(registry):
         (cohort,) = make_plan(read_study(None, usual | {"steps": 600} | changes), registry).cohorts
         pulses = itertools.count(1)
         work = job.Job(cohort, folder, frozenset(), every_seconds, tensorboard=False)
-        return job.do(work, lambda steps: None, lambda: next(pulses) == stop_at)
+        return job.run_job(work, lambda steps: None, lambda: next(pulses) == stop_at)
 
     return train
 

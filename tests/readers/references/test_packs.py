@@ -196,7 +196,7 @@ def test_following_the_suggested_command_trains_no_baseline(regimes, pusher, bor
     table(Path(), STUDY + ('references = ["core-control"]' if borrows else ""), "study.toml")
     regimes("run", "study.toml", "--plugin", pusher, "--regime", "control-low", "--out", "out", "--jobs", 1)
     report = rl_regimes.check("out")
-    assert not any(re.search("core |dqn", each.command or "") for each in report.findings)
+    assert any(re.search("core |dqn", each.command or "") for each in report.findings) != borrows
     command = findings(report, "REG001")[0].command
     assert "--algorithm pusher --regime control-high" in command
     assert f"--plugin {pusher}" in command

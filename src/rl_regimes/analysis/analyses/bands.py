@@ -6,7 +6,7 @@ import numpy as np
 
 from rl_regimes.analysis.analyses.summaries import profile_section
 from rl_regimes.analysis.boards import curves
-from rl_regimes.analysis.boards.board_entries import Field
+from rl_regimes.analysis.boards.board_entries import BoardEntries
 from rl_regimes.analysis.boards.build import Ranking
 from rl_regimes.analysis.boards.entry import Entry
 from rl_regimes.analysis.stats import bootstrap
@@ -23,7 +23,7 @@ FIGURES_AT_A_TIME = 10_000_000
 """Bounds the memory: points times resamples."""
 
 
-def curve_section(field: Field, metrics: Sequence[Metric], *, per_task: bool) -> CurveSection:
+def curve_section(field: BoardEntries, metrics: Sequence[Metric], *, per_task: bool) -> CurveSection:
     entries, unit, notes = curves.with_curves(field.entries)
     found: dict[str, list[Trace]] = {}
     for label, entry in entries.items():
@@ -76,7 +76,7 @@ def in_frames(section: CurveSection, frames_per_step: int) -> CurveSection:
     return section.model_copy(update={"unit": "frame", "curves": found})
 
 
-def traced_profile_section(field: Field, thresholds: Sequence[float]) -> ProfileSection:
+def traced_profile_section(field: BoardEntries, thresholds: Sequence[float]) -> ProfileSection:
     """The draws do not depend on the thresholds, so one pass over the grid gives the profiles and their curves."""
     grid = np.union1d(np.linspace(min(0, *thresholds), max(1, *thresholds), MOST_POINTS), thresholds).tolist()
     parts = [profile_section(field, grid[rows]) for rows in _chunks(len(grid), field.ranking)]

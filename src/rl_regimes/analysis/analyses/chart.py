@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from rl_regimes.analysis.analyses.reversals import analyse_ranks
-from rl_regimes.analysis.boards.board_entries import Field
+from rl_regimes.analysis.boards.board_entries import BoardEntries
 from rl_regimes.analysis.boards.build import Ranking
 from rl_regimes.schemas.definitions.metric import MetricError
 from rl_regimes.schemas.definitions.regime import Regime
@@ -31,7 +31,7 @@ class _Point(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class _Column:
-    board: Field | QuotedTable
+    board: BoardEntries | QuotedTable
     regime: Regime
     tasks: frozenset[str]
     points: Sequence[_Point]
@@ -40,7 +40,7 @@ class _Column:
 Line = Mapping[_Column, _Point]
 
 
-def rank_charts(fields: Sequence[Field], quoted: Sequence[QuotedTable], ranking: Ranking) -> Iterator[RankChart]:
+def rank_charts(fields: Sequence[BoardEntries], quoted: Sequence[QuotedTable], ranking: Ranking) -> Iterator[RankChart]:
     for family, alike in grouped(_columns(fields, quoted, ranking), lambda column: column.regime.family).items():
         columns = max((_grown(first, alike) for first in alike), key=_coverage)
         if len(every_line := _lines(columns)) < 2:
@@ -59,7 +59,7 @@ def rank_charts(fields: Sequence[Field], quoted: Sequence[QuotedTable], ranking:
         )
 
 
-def _columns(fields: Sequence[Field], quoted: Sequence[QuotedTable], ranking: Ranking) -> Iterator[_Column]:
+def _columns(fields: Sequence[BoardEntries], quoted: Sequence[QuotedTable], ranking: Ranking) -> Iterator[_Column]:
     for field in fields:
         if (regime := field.benchmark.regime) and not regime.trial_of:
             # By the median, which even published means give, so that every metric's chart follows the same entries.
@@ -90,7 +90,7 @@ def _shared_tasks(columns: Sequence[_Column]) -> frozenset[str]:
 def _coverage(columns: Sequence[_Column]) -> int:
     """How many points a chart of these would join. Quoted aggregates hold only for their whole suite."""
     tasks = _shared_tasks(columns)
-    possible = tasks and all(isinstance(each.board, Field) or each.tasks == tasks for each in columns)
+    possible = tasks and all(isinstance(each.board, BoardEntries) or each.tasks == tasks for each in columns)
     return sum(map(len, _lines(columns).values())) if possible else -1
 
 
@@ -133,7 +133,7 @@ def _joins(columns: Sequence[_Column], lines: Sequence[Line]) -> list[str]:
 
 
 def _caption(column: _Column) -> str:
-    kind = column.board.conditions.score_kind if isinstance(column.board, Field) else "quoted"
+    kind = column.board.conditions.score_kind if isinstance(column.board, BoardEntries) else "quoted"
     return f"{column.regime.budget_steps:,} steps" + (f", {kind.replace('_', ' ')}" if kind and kind != "final" else "")
 
 
@@ -150,7 +150,7 @@ def _analysis(
         elif labels:
             kept = {new: column.board.contenders[old] for new, old in labels.items()}
             narrowed = {label: replace(each, entry=replace(each.entry, tasks=tasks)) for label, each in kept.items()}
-            fields.append(Field(column.regime.name, narrowed, ranking))
+            fields.append(BoardEntries(column.regime.name, narrowed, ranking))
     with suppress(MetricError):  # A plugin's metric that fails has no chart. The boards' notes say why.
         if any(field.entries for field in fields):
             return analyse_ranks(fields, quoted, (), ranking, (), with_crossings=False)

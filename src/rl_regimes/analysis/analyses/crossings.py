@@ -7,13 +7,13 @@ from itertools import combinations
 import numpy as np
 
 from rl_regimes.analysis.boards import curves
-from rl_regimes.analysis.boards.board_entries import Field
+from rl_regimes.analysis.boards.board_entries import BoardEntries
 from rl_regimes.analysis.stats.ranks import order
 from rl_regimes.schemas.definitions.metric import Floats
 from rl_regimes.schemas.results.analyses import Crossing
 
 
-def crossings(field: Field) -> Iterator[Crossing]:
+def crossings(field: BoardEntries) -> Iterator[Crossing]:
     """Each pair on an axis of its own, so that one run that stopped early cuts only its entry's pairs short."""
     entries, unit, _ = curves.with_curves(field.entries)
     metric = field.ranking.by

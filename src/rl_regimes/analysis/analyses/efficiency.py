@@ -5,7 +5,7 @@ from statistics import fmean
 import numpy as np
 
 from rl_regimes.analysis.boards import curves
-from rl_regimes.analysis.boards.board_entries import Field
+from rl_regimes.analysis.boards.board_entries import BoardEntries
 from rl_regimes.analysis.boards.entry import Entry
 from rl_regimes.analysis.stats.ranks import order
 from rl_regimes.schemas.definitions.metric import Floats
@@ -13,7 +13,7 @@ from rl_regimes.schemas.results.analyses import Arrival, EfficiencySection, Reac
 from rl_regimes.utils.errors import InputError, Problem
 
 
-def efficiency_section(field: Field, source: Field, label: str, at: float | None) -> EfficiencySection:
+def efficiency_section(field: BoardEntries, source: BoardEntries, label: str, at: float | None) -> EfficiencySection:
     """The level is that of `label` in `source`, at the end or at a point of its curves. The two have the same tasks."""
     metric, target, level_from = field.ranking.by, source.entries[label], source.name
     if at is not None:

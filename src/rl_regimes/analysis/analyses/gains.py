@@ -1,6 +1,6 @@
 """One algorithm against each other entry of a field."""
 
-from rl_regimes.analysis.boards.board_entries import Field, estimate_of, sides_of
+from rl_regimes.analysis.boards.board_entries import BoardEntries, estimate_of, sides_of
 from rl_regimes.analysis.boards.comparison import contrast
 from rl_regimes.analysis.boards.entry import Entry
 from rl_regimes.analysis.stats.distributions import probability_of_improvement
@@ -10,7 +10,7 @@ from rl_regimes.schemas.submission import CORE_ALGORITHMS
 from rl_regimes.utils.text import spelling_key
 
 
-def gain_section(field: Field, label: str, parent: str | None) -> GainSection:
+def gain_section(field: BoardEntries, label: str, parent: str | None) -> GainSection:
     ranking, sides = field.ranking, sides_of(field.entries, field.ranking)
     rivals = {rival: field.contenders[rival].algorithm for rival in field.entries if rival != label}
     strongest = next((rival for rival, name in rivals.items() if name in CORE_ALGORITHMS), None)
@@ -42,7 +42,7 @@ def gain_section(field: Field, label: str, parent: str | None) -> GainSection:
     return GainSection(algorithm=label, estimate=estimate, rows=tuple(rows), **field.section(*notes))
 
 
-def _improvement(ours: Entry, theirs: Entry, field: Field) -> Estimate:
+def _improvement(ours: Entry, theirs: Entry, field: BoardEntries) -> Estimate:
     """Means would give the share of tasks won, which is another thing."""
     if not ours.scores or not theirs.scores or ours.has_published_means or theirs.has_published_means:
         return Estimate()

@@ -9,7 +9,7 @@ import numpy as np
 
 from rl_regimes.analysis.analyses.crossings import crossings
 from rl_regimes.analysis.boards import curves
-from rl_regimes.analysis.boards.board_entries import Field, estimate_of, retraining, sides_of
+from rl_regimes.analysis.boards.board_entries import BoardEntries, estimate_of, retraining, sides_of
 from rl_regimes.analysis.boards.build import Ranking
 from rl_regimes.analysis.boards.entry import Entry
 from rl_regimes.analysis.stats import bootstrap
@@ -46,7 +46,7 @@ class _Stage:
 
 
 def analyse_ranks(
-    fields: Sequence[Field],
+    fields: Sequence[BoardEntries],
     quoted: Sequence[QuotedTable],
     at: Sequence[float],
     ranking: Ranking,
@@ -90,7 +90,7 @@ def analyse_ranks(
     )
 
 
-def _regime(field: Field) -> _Stage:
+def _regime(field: BoardEntries) -> _Stage:
     budget = field.benchmark.regime.budget_steps if field.benchmark.regime else -1
     estimates = {label: estimate_of(entry, field.ranking) for label, entry in field.entries.items()}
     return _Stage(field.name, budget, field.section(), estimates, field.entries)
@@ -103,7 +103,7 @@ def _quoted(table: QuotedTable, ranking: Ranking) -> _Stage:
     return _Stage(name, table.regime.budget_steps, section | {"notes": (table.note,)}, estimates, {})
 
 
-def _points(field: Field, at: Sequence[float], *, named: bool) -> list[_Stage]:
+def _points(field: BoardEntries, at: Sequence[float], *, named: bool) -> list[_Stage]:
     entries, unit, notes = curves.with_curves(field.entries)
     if not entries:
         cause = f"in {field.name}, no entry has curves on every task."
@@ -123,7 +123,7 @@ def _points(field: Field, at: Sequence[float], *, named: bool) -> list[_Stage]:
     return stages
 
 
-def _caveats(fields: Sequence[Field], at: Sequence[float], *, compared: bool) -> Iterator[str]:
+def _caveats(fields: Sequence[BoardEntries], at: Sequence[float], *, compared: bool) -> Iterator[str]:
     if at:
         yield "An early point of a long run is not a low-data regime, which has settings and schedules of its own."
     elif not compared:

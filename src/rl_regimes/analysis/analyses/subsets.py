@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from rl_regimes.analysis.boards.board_entries import Field, estimate_of, places_of
+from rl_regimes.analysis.boards.board_entries import BoardEntries, estimate_of, places_of
 from rl_regimes.analysis.boards.entry import Entry
 from rl_regimes.analysis.stats.ranks import kendall_tau, order
 from rl_regimes.schemas.definitions.metric import Floats, Metric, Scores
@@ -30,7 +30,7 @@ def atari_5_estimate(scores: Scores) -> Floats:
     return np.asarray((10 ** (logarithms @ list(ATARI_5_WEIGHTS.values())) - 1) / 100)
 
 
-def suite_section(field: Field, subset: Suite) -> SuiteSection:
+def suite_section(field: BoardEntries, subset: Suite) -> SuiteSection:
     """The field's suite is the full set, each task of which has a reference score. The subset lies within it."""
     ranking, full = field.ranking, sorted(field.benchmark.suite.tasks)
     rest = [task for task in full if task not in subset.tasks]
@@ -63,7 +63,7 @@ def suite_section(field: Field, subset: Suite) -> SuiteSection:
     )
 
 
-def _placings(field: Field, tasks: Sequence[str]) -> dict[str, Placing]:
+def _placings(field: BoardEntries, tasks: Sequence[str]) -> dict[str, Placing]:
     entries = {label: replace(entry, tasks=tasks) for label, entry in field.entries.items()}
     places = places_of(entries, field.ranking)
     return {
@@ -83,7 +83,7 @@ def _spread(at_random: Floats, chosen: float) -> Spread:
     return Spread(low=low, high=high, share_below=(1 + order(chosen, at_random).mean()) / 2)
 
 
-def atari_5_estimates(field: Field, table: ReferenceTable) -> Iterator[Atari5Estimate]:
+def atari_5_estimates(field: BoardEntries, table: ReferenceTable) -> Iterator[Atari5Estimate]:
     ranking = replace(field.ranking, by=Metric("atari_5", "Atari-5's estimate of the 57-game median", atari_5_estimate))
     for label, each in field.contenders.items():
         five = replace(each, entry=Entry(each.entry.results, list(ATARI_5_WEIGHTS), table))

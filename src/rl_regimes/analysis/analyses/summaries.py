@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from rl_regimes.analysis.boards.board_entries import Field, estimate_of, places_of
+from rl_regimes.analysis.boards.board_entries import BoardEntries, estimate_of, places_of
 from rl_regimes.analysis.stats.distributions import profile
 from rl_regimes.schemas.definitions.capacity import Capacity
 from rl_regimes.schemas.results.analyses import CapacityRow, CapacitySection, Profile, ProfileSection
 from rl_regimes.utils.text import listing
 
 
-def capacity_section(field: Field) -> CapacitySection:
+def capacity_section(field: BoardEntries) -> CapacitySection:
     places, rows = places_of(field.entries, field.ranking), []
     for label, entry in field.entries.items():
         each = field.contenders[label]
@@ -21,7 +21,7 @@ def capacity_section(field: Field) -> CapacitySection:
     return CapacitySection(rows=tuple(rows), **field.section(*notes))
 
 
-def profile_section(field: Field, thresholds: Sequence[float]) -> ProfileSection:
+def profile_section(field: BoardEntries, thresholds: Sequence[float]) -> ProfileSection:
     seed, resamples = field.ranking.seed, field.ranking.resamples
     profiles = [
         Profile(algorithm=label, shares=tuple(profile(entry.scores, thresholds, seed=seed, resamples=resamples)))

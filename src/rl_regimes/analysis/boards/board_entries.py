@@ -8,27 +8,27 @@ from typing import Any
 from rl_regimes.analysis.boards.build import Ranking
 from rl_regimes.analysis.boards.comparison import Side
 from rl_regimes.analysis.boards.entry import Entry
-from rl_regimes.analysis.boards.grouping import Contender, board_groups
+from rl_regimes.analysis.boards.grouping import BoardEntry, board_groups
 from rl_regimes.analysis.boards.integrity import failures_in_words
 from rl_regimes.analysis.boards.notes import board_notes
 from rl_regimes.analysis.stats.ranks import ranks
 from rl_regimes.schemas.definitions.regime import DIVIDING_CONDITIONS, Conditions
 from rl_regimes.schemas.results.leaderboard import Estimate
-from rl_regimes.schemas.submission import Benchmark, Submission
+from rl_regimes.schemas.submission import RegimeRuns, Submission
 from rl_regimes.utils.collections import grouped
 from rl_regimes.utils.text import listing
 
 
 @dataclass(frozen=True, eq=False)
-class Field:
+class BoardEntries:
     name: str
     """The regime's, with what tells it from another board of that regime."""
-    contenders: Mapping[str, Contender]
+    contenders: Mapping[str, BoardEntry]
     """By label. Those that cannot be ranked are here too, for the notes."""
     ranking: Ranking
 
     @property
-    def benchmark(self) -> Benchmark:
+    def benchmark(self) -> RegimeRuns:
         return next(iter(self.contenders.values())).benchmark
 
     @property
@@ -59,7 +59,7 @@ class Field:
         )
         return f"In {self.name}, {'; '.join(parts)}."
 
-    def _obstacle(self, contender: Contender) -> str:
+    def _obstacle(self, contender: BoardEntry) -> str:
         if failed := failures_in_words(contender.entry.counted):
             return failed
         if missing := contender.entry.missing_tasks:
@@ -81,16 +81,18 @@ class Field:
         }
 
 
-def make_fields(submissions: Sequence[Submission], ranking: Ranking) -> list[Field]:
-    fields = [Field(next(iter(group.values())).benchmark.name, group, ranking) for group in board_groups(submissions)]
+def entries_by_board(submissions: Sequence[Submission], ranking: Ranking) -> list[BoardEntries]:
+    fields = [
+        BoardEntries(next(iter(group.values())).benchmark.name, group, ranking) for group in board_groups(submissions)
+    ]
     by_regime = grouped(fields, lambda field: field.name)
     return [replace(field, name=_distinct_name(field, by_regime[field.name])) for field in fields]
 
 
-def _distinct_name(field: Field, siblings: Sequence[Field]) -> str:
+def _distinct_name(field: BoardEntries, siblings: Sequence[BoardEntries]) -> str:
     """The regime's, with the first thing that tells all of its boards apart."""
 
-    def marks(each: Field) -> list[str]:
+    def marks(each: BoardEntries) -> list[str]:
         sources = ", ".join(dict.fromkeys(str(one.submission.path) for one in each.contenders.values()))
         conditions = ", ".join(f"{key}={value}" for key, value in each.conditions.stated().items())
         return [sources, conditions or "conditions not stated", f"{sources}, board {siblings.index(each) + 1}"]
@@ -101,7 +103,7 @@ def _distinct_name(field: Field, siblings: Sequence[Field]) -> str:
     return f"{field.name} ({next(own for own, every in options if len(set(every)) == len(siblings))})"
 
 
-def retraining(fields: Sequence[Field], label: str | None = None) -> str | None:
+def retraining(fields: Sequence[BoardEntries], label: str | None = None) -> str | None:
     """The fix, if this entry or any has failed runs. Naming fewer tasks would only hide them."""
     asked = (each for field in fields for name, each in field.contenders.items() if label in (None, name))
     if any(each.entry.has_failures for each in asked):
@@ -109,7 +111,7 @@ def retraining(fields: Sequence[Field], label: str | None = None) -> str | None:
     return None
 
 
-def _dividing_conditions(contenders: Mapping[str, Contender]) -> Conditions:
+def _dividing_conditions(contenders: Mapping[str, BoardEntry]) -> Conditions:
     stated = {result.conditions for each in contenders.values() for result in each.entry.results}
     return Conditions(
         **{key: value for each in stated for key, value in each.stated().items() if key in DIVIDING_CONDITIONS}

@@ -7,7 +7,7 @@ from statistics import fmean, stdev
 from typing import Any, NamedTuple
 
 from rl_regimes.analysis.boards.entry import Entry
-from rl_regimes.analysis.boards.grouping import Contender, board_groups
+from rl_regimes.analysis.boards.grouping import BoardEntry, board_groups
 from rl_regimes.analysis.boards.integrity import failed_seeds
 from rl_regimes.analysis.boards.notes import board_notes
 from rl_regimes.analysis.stats.ranks import rank_changes, ranks
@@ -56,7 +56,7 @@ def build_leaderboard(
     return Leaderboard(metric=ranking.by.name, seed=ranking.seed, resamples=ranking.resamples, boards=tuple(boards))
 
 
-def _board(contenders: Mapping[str, Contender], ranking: Ranking) -> Board:
+def _board(contenders: Mapping[str, BoardEntry], ranking: Ranking) -> Board:
     benchmark = next(iter(contenders.values())).benchmark
     regime = benchmark.regime
     values_by = {label: each.ranked_value(ranking.by) for label, each in contenders.items()}
@@ -146,7 +146,7 @@ def _estimates(entry: Entry, ranking: Ranking) -> _Figures:
     return found
 
 
-def _row(label: str, contender: Contender, rank: int | None, estimates: dict[str, Estimate]) -> Row:
+def _row(label: str, contender: BoardEntry, rank: int | None, estimates: dict[str, Estimate]) -> Row:
     entry = contender.entry
     return Row(
         algorithm=contender.algorithm,

@@ -9,7 +9,7 @@ from pathlib import Path
 from rl_regimes.analysis.boards import integrity
 from rl_regimes.analysis.boards.entry import Entry
 from rl_regimes.schemas.definitions.metric import Metric
-from rl_regimes.schemas.submission import Benchmark, Result, Submission
+from rl_regimes.schemas.submission import RegimeRuns, Result, Submission
 from rl_regimes.utils.collections import grouped
 from rl_regimes.utils.errors import Problem, Problems
 from rl_regimes.utils.text import listing, spelling_key
@@ -18,12 +18,12 @@ Division = tuple[object, ...]
 
 
 @dataclass(frozen=True)
-class Contender:
+class BoardEntry:
     """An entry, and where it came from."""
 
     algorithm: str
     submission: Submission
-    benchmark: Benchmark
+    benchmark: RegimeRuns
     entry: Entry
 
     @property
@@ -35,7 +35,7 @@ class Contender:
         return None if integrity.off_budget(self.entry.counted, self.benchmark.regime) else self.entry.value(metric)
 
 
-def board_groups(submissions: Sequence[Submission]) -> list[dict[str, Contender]]:
+def board_groups(submissions: Sequence[Submission]) -> list[dict[str, BoardEntry]]:
     """The contenders of each board by their labels, from the smallest budget of a family to its largest."""
     _refuse_unusable(submissions)
     pairs = [(submission, benchmark) for submission in submissions for benchmark in submission.benchmarks.values()]
@@ -49,7 +49,7 @@ def board_groups(submissions: Sequence[Submission]) -> list[dict[str, Contender]
     return [{labels[each.submission.path, each.algorithm]: each for each in group} for group in groups]
 
 
-def _labels(groups: Sequence[Sequence[Contender]]) -> dict[tuple[Path, str], str]:
+def _labels(groups: Sequence[Sequence[BoardEntry]]) -> dict[tuple[Path, str], str]:
     """An entry has one label on every board, however its sources spell it, so that it can be followed."""
     counts = [Counter(spelling_key(each.algorithm) for each in group) for group in groups]
     labels, first_spellings = {}, dict[str, str]()
@@ -80,10 +80,10 @@ def _refuse_unusable(submissions: Sequence[Submission]) -> None:
     problems.raise_any()
 
 
-def _each_loan_once(contenders: Sequence[Contender]) -> list[Contender]:
+def _each_loan_once(contenders: Sequence[BoardEntry]) -> list[BoardEntry]:
     """Baselines that several sources borrow, or that one of them owns, are still one entry."""
 
-    def scores(each: Contender) -> tuple[object, ...]:
+    def scores(each: BoardEntry) -> tuple[object, ...]:
         return spelling_key(each.algorithm), *((one.task, one.seed, one.score) for one in each.entry.counted)
 
     if not any(each.reference for each in contenders):
@@ -95,28 +95,28 @@ def _each_loan_once(contenders: Sequence[Contender]) -> list[Contender]:
     ]
 
 
-def _identity(benchmark: Benchmark) -> tuple[object, ...]:
+def _identity(benchmark: RegimeRuns) -> tuple[object, ...]:
     """Names alone do not do: two submissions may mean different things by one custom name."""
     scales = tuple((task, benchmark.reference.scores.get(task)) for task in sorted(benchmark.suite.tasks))
     regime = benchmark.regime
     return benchmark.name, benchmark.suite.family, regime and (regime.budget_steps, regime.version), scales
 
 
-def _divided(alike: Sequence[tuple[Submission, Benchmark]]) -> Iterator[list[Contender]]:
+def _divided(alike: Sequence[tuple[Submission, RegimeRuns]]) -> Iterator[list[BoardEntry]]:
     divisions = [
         {each: benchmark.with_assumed(each).division() for each in {result.conditions for result in benchmark.results}}
         for _, benchmark in alike
     ]
     present = {division for found in divisions for division in found.values()}
     homes = {division: _home(division, present) for division in present}
-    boards: dict[Division, list[Contender]] = {}
+    boards: dict[Division, list[BoardEntry]] = {}
     for (submission, benchmark), division_of in zip(alike, divisions, strict=True):
         placed: dict[tuple[Division, str], list[Result]] = {}
         for result in benchmark.results:
             placed.setdefault((homes[division_of[result.conditions]], result.algorithm), []).append(result)
         for (home, algorithm), results in placed.items():
             entry = Entry(results, benchmark.suite.tasks, benchmark.reference)
-            boards.setdefault(home, []).append(Contender(algorithm, submission, benchmark, entry))
+            boards.setdefault(home, []).append(BoardEntry(algorithm, submission, benchmark, entry))
     yield from boards.values()
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from rl_regimes.analysis.boards.grouping import Contender
+from rl_regimes.analysis.boards.grouping import BoardEntry
 from rl_regimes.analysis.boards.integrity import LEAST_SHARE_OF_BUDGET, failures_in_words, off_budget
 from rl_regimes.schemas.definitions.regime import Conditions
 from rl_regimes.utils.collections import grouped
@@ -12,7 +12,7 @@ from rl_regimes.utils.text import count, listing
 FEW_RUNS = 5
 
 
-def board_notes(contenders: Mapping[str, Contender]) -> Iterator[str]:
+def board_notes(contenders: Mapping[str, BoardEntry]) -> Iterator[str]:
     """`contenders` by their labels."""
     remarks = [(remark, label) for label, each in contenders.items() for remark in _entry_remarks(each)]
     for remark, pairs in grouped(remarks, lambda pair: pair[0]).items():
@@ -31,7 +31,7 @@ def board_notes(contenders: Mapping[str, Contender]) -> Iterator[str]:
         yield f"Columns that were not read: {listing(unread)}."
 
 
-def _entry_remarks(contender: Contender) -> Iterator[str]:
+def _entry_remarks(contender: BoardEntry) -> Iterator[str]:
     entry, regime = contender.entry, contender.benchmark.regime
     stated = contender.submission.entry(contender.algorithm, contender.benchmark)
     if contender.reference:
@@ -66,7 +66,7 @@ def _entry_remarks(contender: Contender) -> Iterator[str]:
         yield f"a variant: {stated.variant.rstrip('.')}."
 
 
-def _unborrowed(contenders: Mapping[str, Contender]) -> Iterator[str]:
+def _unborrowed(contenders: Mapping[str, BoardEntry]) -> Iterator[str]:
     """Baselines that a source meant to borrow are never missing from a board without a word."""
     for submission, benchmark in {each.submission: each.benchmark for each in contenders.values()}.items():
         for pin in submission.absent_references:
@@ -84,14 +84,14 @@ def _unborrowed(contenders: Mapping[str, Contender]) -> Iterator[str]:
             )
 
 
-def _differing_budgets(contenders: Mapping[str, Contender]) -> Iterator[str]:
+def _differing_budgets(contenders: Mapping[str, BoardEntry]) -> Iterator[str]:
     unbudgeted = (each for each in contenders.values() if not each.benchmark.regime)
     steps = {result.steps for each in unbudgeted for result in each.entry.counted if result.steps is not None}
     if len(steps) > 1:
         yield f"Runs trained for {min(steps):,.0f} to {max(steps):,.0f} steps. Name their regimes to part them."
 
 
-def _differing_iterations(contenders: Mapping[str, Contender]) -> Iterator[str]:
+def _differing_iterations(contenders: Mapping[str, BoardEntry]) -> Iterator[str]:
     """An iteration's length is not known, and may differ by algorithm, so this cannot cost an entry its rank."""
     ends = {
         label: found
@@ -105,7 +105,7 @@ def _differing_iterations(contenders: Mapping[str, Contender]) -> Iterator[str]:
         yield f"Runs go up to iteration {last:,.0f}, but some stop early and count as they stood: {listing(short)}."
 
 
-def _unscaled_tasks(contenders: Mapping[str, Contender]) -> Iterator[str]:
+def _unscaled_tasks(contenders: Mapping[str, BoardEntry]) -> Iterator[str]:
     first = next(iter(contenders.values())).entry
     for task in first.tasks:
         if task not in first.reference.scores:
@@ -118,7 +118,7 @@ def _unscaled_tasks(contenders: Mapping[str, Contender]) -> Iterator[str]:
             yield f"{task} has no reference score and is in no aggregate.{raw}"
 
 
-def _differing_conditions(contenders: Mapping[str, Contender]) -> Iterator[str]:
+def _differing_conditions(contenders: Mapping[str, BoardEntry]) -> Iterator[str]:
     stated = {label: {result.conditions for result in each.entry.counted} for label, each in contenders.items()}
     for name in Conditions.model_fields:
         pairs = {(str(getattr(each, name)), label) for label, found in stated.items() for each in found}
@@ -131,7 +131,7 @@ def _differing_conditions(contenders: Mapping[str, Contender]) -> Iterator[str]:
             yield f"{name} is {'; '.join(parts)}."
 
 
-def _differing_regime_settings(contenders: Mapping[str, Contender]) -> Iterator[str]:
+def _differing_regime_settings(contenders: Mapping[str, BoardEntry]) -> Iterator[str]:
     """They make no entry a variant, and two submissions may give one custom regime different ones."""
     brought = {label: each.benchmark.regime.settings for label, each in contenders.items() if each.benchmark.regime}
     for name in sorted({name for settings in brought.values() for name in settings}):
@@ -141,7 +141,7 @@ def _differing_regime_settings(contenders: Mapping[str, Contender]) -> Iterator[
             yield f"The regime sets {name} to {'; '.join(parts)}."
 
 
-def _unusual_observations(contenders: Mapping[str, Contender]) -> Iterator[str]:
+def _unusual_observations(contenders: Mapping[str, BoardEntry]) -> Iterator[str]:
     if not any(result.run and result.run.observation for each in contenders.values() for result in each.entry.counted):
         return
     seen = dict.fromkeys(
@@ -155,7 +155,7 @@ def _unusual_observations(contenders: Mapping[str, Contender]) -> Iterator[str]:
     yield f"Observations {'differ' if len(by_format) > 1 else 'are not the usual ones'}: {'; '.join(parts)}."
 
 
-def _identical_baselines(contenders: Mapping[str, Contender]) -> Iterator[str]:
+def _identical_baselines(contenders: Mapping[str, BoardEntry]) -> Iterator[str]:
     without_target_network = {
         each.algorithm
         for each in contenders.values()

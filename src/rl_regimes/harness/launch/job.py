@@ -64,7 +64,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Ending:
+class JobResult:
     kind: Literal["done", "busy", "stopped", "halved"]
     failures: Mapping[RunKey, str] = field(default_factory=dict)
     problems: tuple[Problem, ...] = ()
@@ -94,27 +94,31 @@ class Heartbeat:
             self._path.unlink()
 
 
-def do(job: Job, report_steps: Callable[[int], None], stopping: Callable[[], bool]) -> Ending:
+def run_job(job: Job, report_steps: Callable[[int], None], stopping: Callable[[], bool]) -> JobResult:
     try:
         with claimed(job.folder, job.cohort.stored_runs):
             if is_halved(job.folder, job.cohort):  # By another process, while this one waited.
-                return Ending("halved")
-            return _Attempt(job, report_steps, stopping).run() if job.missing() else Ending("done")
+                return JobResult("halved")
+            return _Attempt(job, report_steps, stopping).run() if job.missing() else JobResult("done")
     except BusyError as busy:
-        return Ending("busy") if has_flock(job.folder) else Ending("done", problems=perhaps_stale(str(busy)).problems)
+        return (
+            JobResult("busy")
+            if has_flock(job.folder)
+            else JobResult("done", problems=perhaps_stale(str(busy)).problems)
+        )
     except StoppedError:
-        return Ending("stopped")
+        return JobResult("stopped")
     except InputError as error:
-        return Ending("done", problems=error.problems)
+        return JobResult("done", problems=error.problems)
 
 
-def record_failures(job: Job, faults: Mapping[RunKey, Fault]) -> Ending:
+def record_failures(job: Job, faults: Mapping[RunKey, Fault]) -> JobResult:
     """`faults` are by the cohort's own runs. A twin's run fails with the one that it is."""
     own = {run: run._replace(algorithm=job.cohort.algorithm.name) for run in job.missing()}
     failed = {run: faults[trained] for run, trained in own.items() if trained in faults}
     for run, fault in failed.items():
         write_failure(job.folder, run, fault)
-    return Ending("done", {run: fault.cause for run, fault in failed.items()})
+    return JobResult("done", {run: fault.cause for run, fault in failed.items()})
 
 
 class _Attempt:
@@ -124,7 +128,7 @@ class _Attempt:
         self._heartbeats = [Heartbeat(job.folder, each.record) for each in job.cohort.with_twin]
         self._reported = 0.0
 
-    def run(self) -> Ending:
+    def run(self) -> JobResult:
         job = self._job
         try:
             factory, cohort = job.cohort.algorithm.load(), in_format(job.cohort)
@@ -159,7 +163,7 @@ class _Attempt:
         records = (record for run in runs for record in with_twins_record(run, job.cohort.twin))
         store(job.folder, (record for record in records if key_of(record) in missing))
 
-    def _halve(self, error: Exception) -> Ending:
+    def _halve(self, error: Exception) -> JobResult:
         folder, cohort = self._job.folder, self._job.cohort
         note_halving(folder, cohort, error)
         _say(f"{cohort} ran out of device memory. They start again as two cohorts of half the size.")
@@ -168,9 +172,9 @@ class _Attempt:
                 f"Their checkpoint at step {steps:,} is kept until they finish. To go on from it once the device has "
                 f"room, stop, and delete {halving_path(folder, cohort.record).parent}."
             )
-        return Ending("halved")
+        return JobResult("halved")
 
-    def _lend(self, loop: OwnLoop, cohort: Cohort) -> Ending:
+    def _lend(self, loop: OwnLoop, cohort: Cohort) -> JobResult:
         """A loop trains one run. If a study asks for larger cohorts, their runs take turns."""
         job, faults, wanted = self._job, {}, {run[2:] for run in self._job.missing()}
         missing = [run for run in cohort.runs if run[2:] in wanted]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rl_regimes.harness.cohort import runs_of
 from rl_regimes.harness.launch.job import heartbeat_path
-from rl_regimes.harness.planning.cohort_index import read_roster
+from rl_regimes.harness.planning.cohort_index import read_cohort_index
 from rl_regimes.harness.storage.halving import records_as_trained
 from rl_regimes.harness.storage.locks import is_claimed
 from rl_regimes.harness.storage.run_files import key_of, log_path
@@ -22,7 +22,7 @@ def status_of(folder: Path) -> Status:
     if not (folder / MANIFEST_NAME).is_file():
         raise InputError(Problem(str(folder), f"it has no {MANIFEST_NAME}.", "name the --out folder of a study."))
     problems = Problems()
-    cohorts = records_as_trained(folder, read_roster(folder))
+    cohorts = records_as_trained(folder, read_cohort_index(folder))
     found = {key_of(run): run for record in cohorts for run in _unfinished(folder, record)}
     for failed in read_failures(folder, problems).values():
         key = key_of(failed)

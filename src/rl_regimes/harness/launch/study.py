@@ -12,21 +12,22 @@ from tqdm import tqdm
 
 from rl_regimes.harness.cohort import RunKey, named
 from rl_regimes.harness.launch.job import Job, StoppedError
-from rl_regimes.harness.launch.workers import do_all
-from rl_regimes.harness.planning.cohort_index import write_roster
+from rl_regimes.harness.launch.workers import run_jobs
+from rl_regimes.harness.planning.cohort_index import write_cohort_index
 from rl_regimes.harness.planning.devices import DeviceChoice, device_problems, unused_card_warning
-from rl_regimes.harness.planning.folder_state import Survey, survey
+from rl_regimes.harness.planning.folder_state import FolderState, read_folder_state
 from rl_regimes.harness.planning.plan import Plan
 from rl_regimes.harness.planning.preview import preview
-from rl_regimes.harness.planning.resources import cores_per_worker, default_workers, misfits
+from rl_regimes.harness.planning.resources import cores_per_worker, default_workers, resource_problems
 from rl_regimes.harness.storage.locks import planning
-from rl_regimes.harness.storage.run_files import log_path, write_atomically
+from rl_regimes.harness.storage.run_files import log_path
 from rl_regimes.harness.training.checkpoints import Checkpoints, clear_outlived
 from rl_regimes.plugins.registry import BUILT_IN, Registry
 from rl_regimes.schemas.files.manifest import MANIFEST_NAME
 from rl_regimes.schemas.submission import Submission
 from rl_regimes.utils.collections import grouped
 from rl_regimes.utils.errors import InputError, Problem
+from rl_regimes.utils.files import write_file
 from rl_regimes.utils.text import count
 
 BAR = "{percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt} steps, {desc} [{elapsed} gone, {remaining} left]"
@@ -38,7 +39,7 @@ class RunFailedError(RuntimeError):
 
 
 @dataclass(frozen=True)
-class Options:
+class LaunchOptions:
     """How a study is carried out. Only the device can move a score, by the rounding of floats."""
 
     jobs: int | None = None
@@ -49,18 +50,18 @@ class Options:
     device: DeviceChoice = "auto"
 
 
-def open_folder(plan: Plan, folder: Path, registry: Registry, *, with_roster: bool = True) -> Survey:
+def open_folder(plan: Plan, folder: Path, registry: Registry, *, with_roster: bool = True) -> FolderState:
     """Write the study into the folder's manifest and roster, or refuse it."""
-    survey(plan, folder, registry)  # A refusal leaves no trace, not even a lock.
+    read_folder_state(plan, folder, registry)  # A refusal leaves no trace, not even a lock.
     with planning(folder):
-        found = survey(plan, folder, registry)
-        write_atomically(folder / MANIFEST_NAME, found.manifest)
+        found = read_folder_state(plan, folder, registry)
+        write_file(folder / MANIFEST_NAME, found.manifest)
         if with_roster:
-            write_roster(folder, found.roster, found.plan.cohorts)
+            write_cohort_index(folder, found.roster, found.plan.cohorts)
     return found
 
 
-def workers_for(found: Survey, folder: Path, options: Options) -> int:
+def workers_for(found: FolderState, folder: Path, options: LaunchOptions) -> int:
     """How many to start. A study that cannot fit this machine is refused."""
     pending = found.pending(options.shard)
     if problems := device_problems(pending, options.device):
@@ -68,7 +69,9 @@ def workers_for(found: Survey, folder: Path, options: Options) -> int:
     if options.progress and (warning := unused_card_warning(pending, options.device)):
         print(warning, file=sys.stderr)
     workers = options.jobs or default_workers(pending)
-    if pending and (problems := misfits(pending, workers, folder, checkpoints=options.checkpoint_minutes > 0)):
+    if pending and (
+        problems := resource_problems(pending, workers, folder, checkpoints=options.checkpoint_minutes > 0)
+    ):
         raise InputError(*problems)
     return workers
 
@@ -77,13 +80,13 @@ def run_study(
     plan: Plan,
     folder: Path,
     registry: Registry,
-    options: Options,
+    options: LaunchOptions,
     *,
     vet: Callable[[Submission], None] = lambda planned: None,
     stop: threading.Event | None = None,
 ) -> None:
     """`vet` sees the submission as it will be, before anything is written. Setting `stop` is as good as SIGTERM."""
-    found = survey(plan, folder, registry)
+    found = read_folder_state(plan, folder, registry)
     vet(preview(plan.outline, found.manifest, folder, registry))
     workers = workers_for(found, folder, options)
     found = open_folder(plan, folder, registry)
@@ -110,7 +113,7 @@ def run_study(
         raise RunFailedError("\n".join(_failure_lines(failures, folder, registry)))
 
 
-def _summary(found: Survey, shard: tuple[int, int]) -> str:
+def _summary(found: FolderState, shard: tuple[int, int]) -> str:
     planned = {run for cohort in found.share(shard) for run in cohort.stored_runs}
     device = found.plan.cohorts[0].resources.device
     whose = f" in shard {shard[0]}/{shard[1]}" if shard[1] > 1 else ""
@@ -134,7 +137,7 @@ def _train(jobs: Sequence[Job], workers: int, progress: bool, stop: threading.Ev
         mininterval=0.5 if sys.stderr.isatty() else 30,
         disable=not progress,
     )
-    with bar, _stopping_gently(stop), closing(do_all(jobs, workers, bar.update, stop)) as endings:
+    with bar, _stopping_gently(stop), closing(run_jobs(jobs, workers, bar.update, stop)) as endings:
         for job, ending in endings:
             failures |= ending.failures
             problems += ending.problems

@@ -14,7 +14,7 @@ from typing import Any
 import loky
 import psutil
 
-from rl_regimes.harness.launch.job import Ending, Job, do, record_failures
+from rl_regimes.harness.launch.job import Job, JobResult, record_failures, run_job
 from rl_regimes.harness.planning.devices import DeviceChoice, device_environment
 from rl_regimes.harness.storage.locks import BusyError, claimed, has_flock, is_claimed
 from rl_regimes.harness.training.failures import fault_of
@@ -54,9 +54,9 @@ def worker_environments(workers: int, accelerators: int, device: DeviceChoice = 
     return [shared | {"CUDA_VISIBLE_DEVICES": names[index % len(names)]} for index in range(workers)]
 
 
-def do_all(
+def run_jobs(
     jobs: Sequence[Job], workers: int, advance: Callable[[int], object], stop: threading.Event
-) -> Generator[tuple[Job, Ending], None, None]:
+) -> Generator[tuple[Job, JobResult], None, None]:
     """Yields each job as it ends. One that another process has is waited for, and taken over if that one dies.
 
     `advance` hears of every step taken or given up. Once `stop` is set, the workers save their work and end.
@@ -109,9 +109,9 @@ class _Worker:
             self._pid: Future[int] = self._pool.submit(os.getpid)
             self._born = time.monotonic()
         self.job, self._steps, self._told_to_stop = job, job.saved_steps, False
-        self._future: Future[Ending] = self._pool.submit(_do, job)
+        self._future: Future[JobResult] = self._pool.submit(_do, job)
 
-    def poll(self, stopping: bool) -> Ending | None:
+    def poll(self, stopping: bool) -> JobResult | None:
         assert self.job
         job, ended = self.job, self._future.done()  # Asked first: by then all of its progress is in the queue.
         while not self._progress.empty():
@@ -125,7 +125,7 @@ class _Worker:
         self.job = None
         if error := self._future.exception():
             self.close()
-            ending = Ending("stopped") if stopping else _lost(job, error)
+            ending = JobResult("stopped") if stopping else _lost(job, error)
         else:
             ending = self._future.result()
             if ending.kind == "halved" or time.monotonic() - self._born > RETIRE_AFTER_SECONDS:
@@ -146,7 +146,7 @@ class _Worker:
         self._steps = steps
 
 
-def _lost(job: Job, error: BaseException) -> Ending:
+def _lost(job: Job, error: BaseException) -> JobResult:
     fault = fault_of(error)
     if isinstance(error, loky.process_executor.TerminatedWorkerError):
         fault = fault.model_copy(update={"cause": DIED})
@@ -154,7 +154,7 @@ def _lost(job: Job, error: BaseException) -> Ending:
         with claimed(job.folder, job.cohort.stored_runs):
             return record_failures(job, dict.fromkeys(job.cohort.runs, fault))
     except BusyError:
-        return Ending("busy")
+        return JobResult("busy")
 
 
 def _become_worker(progress: Any, parent: int) -> None:
@@ -175,7 +175,7 @@ def _exit_with(parent: int) -> None:
     os._exit(1)
 
 
-def _do(job: Job) -> Ending:
-    ending = do(job, _progress.put, _stopping.is_set)
+def _do(job: Job) -> JobResult:
+    ending = run_job(job, _progress.put, _stopping.is_set)
     gc.collect()  # An agent that refers to itself would keep its device memory from the next cohort.
     return ending

@@ -7,29 +7,30 @@ from pathlib import Path
 from rl_regimes.harness.cohort import Cohort, named, runs_of
 from rl_regimes.harness.planning.plan import Plan, in_cohorts
 from rl_regimes.harness.storage.locks import is_claimed
-from rl_regimes.harness.storage.run_files import OTHER_FOLDER, run_path, write_atomically
+from rl_regimes.harness.storage.run_files import OTHER_FOLDER, run_path
 from rl_regimes.harness.training.checkpoints import Checkpoints
 from rl_regimes.readers.files import read_text
 from rl_regimes.schemas.base import parse
-from rl_regimes.schemas.files.work import WORK_FOLDER, WORK_FORMAT, CohortRecord, Roster
+from rl_regimes.schemas.files.work import WORK_FOLDER, WORK_FORMAT, CohortIndex, CohortRecord
 from rl_regimes.utils.collections import grouped
 from rl_regimes.utils.errors import InputError, Problem, Problems
+from rl_regimes.utils.files import write_file
 
 
-def read_roster(folder: Path) -> tuple[CohortRecord, ...]:
+def read_cohort_index(folder: Path) -> tuple[CohortRecord, ...]:
     path = _path(folder)
     try:
-        return parse(Roster, read_text(path), str(path)).cohorts if path.is_file() else ()
+        return parse(CohortIndex, read_text(path), str(path)).cohorts if path.is_file() else ()
     except InputError as error:
         first = error.problems[0]
         raise InputError(replace(first, fix="upgrade rl-regimes or delete it; finished runs are kept.")) from None
 
 
-def write_roster(folder: Path, earlier: Sequence[CohortRecord], cohorts: Sequence[Cohort]) -> None:
+def write_cohort_index(folder: Path, earlier: Sequence[CohortRecord], cohorts: Sequence[Cohort]) -> None:
     planned = {run for cohort in cohorts for run in cohort.runs}
     kept = [record for record in earlier if planned.isdisjoint(runs_of(record))]
     records = sorted([*kept, *(cohort.record for cohort in cohorts)], key=runs_of)
-    write_atomically(_path(folder), Roster(format=WORK_FORMAT, cohorts=tuple(records)).model_dump_json() + "\n")
+    write_file(_path(folder), CohortIndex(format=WORK_FORMAT, cohorts=tuple(records)).model_dump_json() + "\n")
 
 
 def as_recorded(plan: Plan, roster: Sequence[CohortRecord]) -> Plan:

@@ -64,7 +64,7 @@ def suite_to_run(regime: Regime, study: Study, registry: Registry) -> Suite:
     suite = definitions.suite_of_tasks(regime.family, study.tasks)
     own = definitions.suite(name, regime.family, "suite").reference if name in study.suites else None
     if own and own.scores.keys() & set(suite.tasks):
-        suite = Suite(name=f"custom-{suite.family}", family=suite.family, tasks=suite.tasks, reference=own)
+        suite = Suite.of_tasks(suite.family, suite.tasks, own)
     if suite.name in registry.suites:
         return suite
     return suite.model_copy(update=study.model_dump(include={"chosen_by", "chosen_by_scores"}))

@@ -7,7 +7,7 @@ from pathlib import Path
 from rl_regimes.harness.cohort import Cohort, RunKey
 from rl_regimes.harness.planning.cohort_index import (
     as_recorded,
-    read_roster,
+    read_cohort_index,
     refuse_changes_under_way,
     refuse_regrouping,
 )
@@ -31,7 +31,7 @@ from rl_regimes.utils.text import count
 
 
 @dataclass(frozen=True)
-class Survey:
+class FolderState:
     folder: Path
     plan: Plan
     """With the cohorts that the folder has on record."""
@@ -57,8 +57,8 @@ class Survey:
         return pending
 
 
-def survey(plan: Plan, folder: Path, registry: Registry) -> Survey:
-    problems, manifest, roster = Problems(), "", read_roster(folder)
+def read_folder_state(plan: Plan, folder: Path, registry: Registry) -> FolderState:
+    problems, manifest, roster = Problems(), "", read_cohort_index(folder)
     warnings: list[str] = []
     runs = list(read_runs(folder, problems).values())
     by_regime = grouped(runs, lambda run: run.regime)
@@ -80,7 +80,7 @@ def survey(plan: Plan, folder: Path, registry: Registry) -> Survey:
     problems.raise_any()
     finished = frozenset(map(key_of, runs))
     warnings += [*_other_code(runs, samples, registry), *_small_cohorts(plan, recorded, finished)]
-    return Survey(folder, recorded, manifest, roster, finished, tuple(warnings))
+    return FolderState(folder, recorded, manifest, roster, finished, tuple(warnings))
 
 
 def _small_cohorts(fresh: Plan, recorded: Plan, finished: frozenset[RunKey]) -> Iterator[str]:

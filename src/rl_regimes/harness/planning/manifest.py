@@ -8,7 +8,7 @@ from typing import Any
 import tomlkit
 
 from rl_regimes.harness.cohort import differences
-from rl_regimes.harness.planning.resolve import Outline
+from rl_regimes.harness.planning.resolve import ResolvedStudy
 from rl_regimes.harness.storage.run_files import OTHER_FOLDER
 from rl_regimes.plugins import ReferenceScore, ReferenceTable, Regime, Suite
 from rl_regimes.plugins.registry import Registry
@@ -24,7 +24,7 @@ from rl_regimes.utils.errors import Problem, Problems
 
 def updated_manifest(
     folder: Path | None,
-    outline: Outline,
+    outline: ResolvedStudy,
     registry: Registry,
     regimes_with_runs: Collection[str] = (),
     warn: Callable[[str], None] = lambda message: None,
@@ -116,7 +116,7 @@ def _changes(regime: Regime, before: Definitions, *, settled: bool) -> Iterator[
         yield from differences(entry.settings, dict.fromkeys(entry.settings) | regime.settings)
 
 
-def _redefine_suites(document: Any, outline: Outline, before: Definitions, settled: Collection[str]) -> None:
+def _redefine_suites(document: Any, outline: ResolvedStudy, before: Definitions, settled: Collection[str]) -> None:
     """The study's word on its own suites replaces the manifest's, but takes no task from a regime with results."""
     study = outline.study
     named = {*(stage.suite.name for stage in outline.stages), *(claim.suite for claim in study.claims)}
@@ -185,8 +185,8 @@ def _widened(old: Suite, suite: Suite, registry: Registry, *, defined: bool) -> 
     family = registry.families[suite.family]
     if scores.items() <= family.reference.scores.items() and set(tasks) <= set(family.tasks):
         return registry.choose_suite(suite.family, "", tasks)
-    name = f"custom-{suite.family}"
-    return Suite(name=name, family=suite.family, tasks=tasks, reference=ReferenceTable(name=name, scores=scores))
+    widened = Suite.of_tasks(suite.family, tasks)
+    return widened.model_copy(update={"reference": ReferenceTable(name=widened.name, scores=scores)})
 
 
 def _write_suite(document: Any, suite: Suite, registry: Registry) -> str:
@@ -217,5 +217,5 @@ def _drop_if_replaced(document: Any, old: Suite, new: Suite, registry: Registry)
     own = old.reference.scores if old.reference else {}
     rescaled = any(scale != scales.get(task) for task, scale in own.items() if task not in restated)
     edited = old.chosen_by or old.chosen_by_scores is not None or rescaled
-    if old.name.startswith("custom-") and old.name not in used and not edited:
+    if old.is_unnamed and old.name not in used and not edited:
         document.get("suites", {}).pop(old.name, None)

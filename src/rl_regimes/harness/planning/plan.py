@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from rl_regimes.environments.episodes import require_installed
 from rl_regimes.harness.cohort import Cohort, RunKey
 from rl_regimes.harness.planning.devices import DeviceChoice, seeing_the_device
-from rl_regimes.harness.planning.resolve import Outline, Stage, changes_by_algorithm, make_outline
+from rl_regimes.harness.planning.resolve import PlannedRegime, ResolvedStudy, changes_by_algorithm, resolve_study
 from rl_regimes.harness.training.observations import in_format
 from rl_regimes.plugins import Algorithm, Regime, Resources, TaskSpec, Training
 from rl_regimes.plugins.registry import Catalog, Registry
@@ -28,13 +28,13 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Plan:
-    outline: Outline
+    outline: ResolvedStudy
     cohorts: tuple[Cohort, ...]
 
 
 def make_plan(study: Study, registry: Registry, device: DeviceChoice = "auto") -> Plan:
     problems = Problems()
-    outline = make_outline(study, registry, problems)
+    outline = resolve_study(study, registry, problems)
     settings = _settings(outline, _loadable(outline.algorithms, registry, problems), registry, problems)
     for family in dict.fromkeys(stage.regime.family for stage in outline.stages):
         with problems.gathered():
@@ -123,7 +123,7 @@ def _loadable(algorithms: Sequence[Algorithm], registry: Registry, problems: Pro
 
 
 def _settings(
-    outline: Outline, algorithms: Sequence[Algorithm], registry: Registry, problems: Problems
+    outline: ResolvedStudy, algorithms: Sequence[Algorithm], registry: Registry, problems: Problems
 ) -> dict[tuple[str, str], BaseModel]:
     """Each algorithm's settings in each regime, with the study's changes."""
     defaults = {
@@ -144,7 +144,7 @@ def _cohorts(
     algorithm: Algorithm,
     settings: BaseModel,
     resources_of: Callable[[Training], Resources],
-    stage: Stage,
+    stage: PlannedRegime,
     study: Study,
     registry: Registry,
 ) -> Iterator[Cohort]:

@@ -3,7 +3,7 @@
 import tomllib
 from pathlib import Path
 
-from rl_regimes.harness.planning.resolve import Outline, changes_by_algorithm
+from rl_regimes.harness.planning.resolve import ResolvedStudy, changes_by_algorithm
 from rl_regimes.plugins.registry import Registry
 from rl_regimes.readers.submissions.contents import Contents, read_tables
 from rl_regimes.readers.submissions.runs import read_runs
@@ -14,7 +14,7 @@ from rl_regimes.schemas.submission import Result, Submission
 from rl_regimes.utils.errors import Problems
 
 
-def preview(outline: Outline, manifest_text: str, path: Path, registry: Registry) -> Submission:
+def preview(outline: ResolvedStudy, manifest_text: str, path: Path, registry: Registry) -> Submission:
     """`path` is the study's file, or the folder that it trains into. What that folder holds counts too."""
     problems, where = Problems(), "the study" if not path.is_file() else str(path)
     manifest = parse(Manifest, tomllib.loads(manifest_text), where)

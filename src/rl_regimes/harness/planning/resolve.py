@@ -16,7 +16,7 @@ from rl_regimes.utils.text import listing, spelling_key
 MAX_RUNS = 100_000
 
 
-class Stage(NamedTuple):
+class PlannedRegime(NamedTuple):
     """One regime of a study."""
 
     regime: Regime
@@ -27,14 +27,14 @@ class Stage(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Outline:
+class ResolvedStudy:
     study: Study
     """With algorithms by their ids."""
     algorithms: tuple[Algorithm, ...]
-    stages: tuple[Stage, ...]
+    stages: tuple[PlannedRegime, ...]
 
 
-def make_outline(study: Study, registry: Registry, problems: Problems) -> Outline:
+def resolve_study(study: Study, registry: Registry, problems: Problems) -> ResolvedStudy:
     """What is wrong is added to `problems`, and left out."""
     algorithms = _algorithms(study, registry, problems)
     regimes = _regimes(study, registry, problems)
@@ -52,11 +52,11 @@ def make_outline(study: Study, registry: Registry, problems: Problems) -> Outlin
         regime = full.model_copy(update={"conditions": study.conditions.over(full.conditions)})
         if study.steps or study.eval_episodes:
             regime = regime.trial(study.steps, study.eval_episodes)
-        stages.append(Stage(regime, _suite(regime, study, registry, problems), full))
+        stages.append(PlannedRegime(regime, _suite(regime, study, registry, problems), full))
     if (runs := study.seeds * len(algorithms) * sum(len(stage.suite.tasks) for stage in stages)) > MAX_RUNS:
         problems.add(Problem("seeds", f"{runs:,} runs are over the limit of {MAX_RUNS:,}.", "ask for fewer."))
     resolved = study.model_copy(update={"algorithms": names, "proposes": proposes})
-    return Outline(resolved, tuple(algorithms), tuple(stages))
+    return ResolvedStudy(resolved, tuple(algorithms), tuple(stages))
 
 
 def _algorithms(study: Study, registry: Registry, problems: Problems) -> list[Algorithm]:

@@ -61,7 +61,7 @@ def cores_per_worker(workers: int) -> int:
     return max(1, loky.cpu_count() // max(1, workers))
 
 
-def misfits(cohorts: Sequence[Cohort], workers: int, folder: Path, *, checkpoints: bool) -> list[Problem]:
+def resource_problems(cohorts: Sequence[Cohort], workers: int, folder: Path, *, checkpoints: bool) -> list[Problem]:
     """`cohorts` are those still to train."""
     problems, workers = [], min(workers, len(cohorts))
     largest, smaller = (

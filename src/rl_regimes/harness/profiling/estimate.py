@@ -8,8 +8,8 @@ import numpy as np
 from tqdm import tqdm
 
 from rl_regimes.harness.cohort import Cohort
-from rl_regimes.harness.launch.study import Options
-from rl_regimes.harness.planning.folder_state import Survey
+from rl_regimes.harness.launch.study import LaunchOptions
+from rl_regimes.harness.planning.folder_state import FolderState
 from rl_regimes.harness.planning.resources import at_once, checkpoint_bytes, cores_per_worker, device_bytes, host_bytes
 from rl_regimes.harness.profiling.timing import LEARNING_STARTS, NotTimedError, Sample, in_worker, take_sample
 from rl_regimes.harness.training.evaluation import plays_at
@@ -21,7 +21,7 @@ RUN_BYTES, EPISODE_BYTES = 3_000, 100
 """Of a run's file, apart from its actions."""
 
 
-def estimate(found: Survey, workers: int, options: Options) -> Estimate:
+def estimate(found: FolderState, workers: int, options: LaunchOptions) -> Estimate:
     pending = found.pending(options.shard)
     measure = partial(take_sample, seconds=SAMPLE_SECONDS, cores=cores_per_worker(min(workers, len(pending))))
     # Regimes that differ only in their budget share a measurement, which is of the smallest cohort and the largest.
@@ -86,7 +86,9 @@ class _Scaled:
         self.result_bytes = runs * (RUN_BYTES + sum(episodes) * EPISODE_BYTES + actions)
 
 
-def _cost(cohorts: Sequence[Cohort], pending: Sequence[_Scaled | str], twin_caveat: str | None, found: Survey) -> Cost:
+def _cost(
+    cohorts: Sequence[Cohort], pending: Sequence[_Scaled | str], twin_caveat: str | None, found: FolderState
+) -> Cost:
     runs = [run for cohort in cohorts for run in cohort.runs]
     cost = Cost(
         regime=runs[0].regime,

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from rl_regimes.harness.cohort import Cohort, cohort_name
-from rl_regimes.harness.storage.run_files import write_atomically
 from rl_regimes.plugins.tracebacks import explained
 from rl_regimes.schemas.files.work import WORK_FOLDER, WORK_FORMAT, CohortRecord, Halving
+from rl_regimes.utils.files import write_file
 
 T = TypeVar("T")
 
@@ -32,7 +32,7 @@ def is_halved(folder: Path, cohort: Cohort) -> bool:
 def note_halving(folder: Path, cohort: Cohort, error: BaseException) -> None:
     note = Halving(format=WORK_FORMAT, cause=explained(error)).model_dump_json() + "\n"
     for each in cohort.with_twin:
-        write_atomically(halving_path(folder, each.record), note)
+        write_file(halving_path(folder, each.record), note)
 
 
 def halves(cohort: Cohort) -> list[Cohort]:

@@ -14,9 +14,9 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock, Timeout
 
 from rl_regimes.harness.cohort import RunKey
-from rl_regimes.harness.storage.run_files import unwritable, write_atomically
 from rl_regimes.schemas.files.work import WORK_FOLDER
 from rl_regimes.utils.errors import InputError, Problem
+from rl_regimes.utils.files import unwritable, write_file
 
 MARKER_WAIT_SECONDS = 120
 """Without `flock`, how long to wait for another process to finish planning."""
@@ -30,14 +30,14 @@ class BusyError(Exception):
 def planning(folder: Path) -> Iterator[None]:
     """Held while the manifest and the roster are read and rewritten."""
     if not (ignored := folder / WORK_FOLDER / ".gitignore").exists():
-        write_atomically(ignored, "*\n")
+        write_file(ignored, "*\n")
     with ExitStack() as held:
         try:
             held.enter_context(_lock(folder, "planning").acquire(-1 if has_flock(folder) else MARKER_WAIT_SECONDS))
         except Timeout as timeout:
             raise perhaps_stale(timeout.lock_file) from None
         except OSError as error:
-            raise unwritable(folder / WORK_FOLDER, error) from None
+            raise unwritable(folder / WORK_FOLDER, error.strerror) from None
         yield
 
 
@@ -50,7 +50,7 @@ def claimed(folder: Path, runs: Iterable[RunKey]) -> Iterator[None]:
         except Timeout as timeout:
             raise BusyError(timeout.lock_file) from None
         except OSError as error:
-            raise unwritable(folder / WORK_FOLDER, error) from None
+            raise unwritable(folder / WORK_FOLDER, error.strerror) from None
         yield
 
 

@@ -13,7 +13,7 @@ from typing import BinaryIO, cast
 
 from rl_regimes.harness.cohort import Cohort, cohort_name, runs_of
 from rl_regimes.harness.storage.halving import is_out_of_memory
-from rl_regimes.harness.storage.run_files import drafted, run_path
+from rl_regimes.harness.storage.run_files import run_path
 from rl_regimes.harness.training.failures import EmulatorsLostError
 from rl_regimes.harness.training.trainer import Trainer
 from rl_regimes.plugins import Agent, Incremental, Resumable
@@ -21,6 +21,7 @@ from rl_regimes.plugins.tracebacks import explained
 from rl_regimes.schemas.base import parse
 from rl_regimes.schemas.files.work import WORK_FOLDER, CohortRecord, Progress, Stretch
 from rl_regimes.utils.errors import InputError, Problem
+from rl_regimes.utils.files import atomic_write
 
 PROGRESS, AGENT, EXPERIENCE = "progress.json", "agent", "experience"
 KEPT = 2
@@ -147,7 +148,7 @@ def clear_outlived(folder: Path) -> None:
 
 @contextmanager
 def _new_archive(path: Path) -> Iterator[zipfile.ZipFile]:
-    with drafted(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
         yield archive
 
 

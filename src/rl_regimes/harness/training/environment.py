@@ -11,7 +11,7 @@ from rl_regimes.environments.seeds import training_seed
 from rl_regimes.harness.cohort import RunKey
 from rl_regimes.plugins import Environment, Outcome
 from rl_regimes.schemas.files.run import pack_actions, unpack_actions
-from rl_regimes.schemas.files.work import Trail
+from rl_regimes.schemas.files.work import ActionLog
 
 RESEED_AFTER_STEPS = 100_000
 """The next reset is then a seeded one. That bounds what a resume emulates again, and on Atari reloads the ROM."""
@@ -47,14 +47,14 @@ class TrainingEnvironment:
             self.observation = self._environment.reset(None)
         return outcome
 
-    def trail(self) -> Trail:
+    def trail(self) -> ActionLog:
         checksum = zlib.crc32(self.observation.tobytes())
-        return Trail(
+        return ActionLog(
             reseeds=self._reseeds, actions=pack_actions(self._actions), frames=self.frames, observation_crc=checksum
         )
 
 
-def follow(environments: Sequence[TrainingEnvironment], trails: Sequence[Trail]) -> None:
+def follow(environments: Sequence[TrainingEnvironment], trails: Sequence[ActionLog]) -> None:
     """Brings each back to where its trail ends, from its last seeded reset. They are emulated side by side."""
     for actions in zip_longest(*(unpack_actions(trail.actions) for trail in trails)):
         moving = [(each, action) for each, action in zip(environments, actions, strict=True) if action is not None]

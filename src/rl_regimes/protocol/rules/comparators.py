@@ -10,7 +10,7 @@ from rl_regimes.protocol.claims import assess, rivals_of
 from rl_regimes.protocol.lineage import parent_of, representation_of
 from rl_regimes.readers.references.bundled import bundled_manifests, read_bundled
 from rl_regimes.schemas.definitions.capacity import DISTRIBUTIONAL
-from rl_regimes.schemas.submission import CORE_ALGORITHMS, Benchmark, Submission
+from rl_regimes.schemas.submission import CORE_ALGORITHMS, RegimeRuns, Submission
 from rl_regimes.utils.text import listing, spelling_key
 
 BORROWED_RANK = "rank_in_another_regime"
@@ -124,7 +124,7 @@ def stronger_reference_left_out(submission: Submission, registry: Registry) -> I
                 yield Ruling("fail", f"{found}.", fix)
 
 
-def _published(name: str, benchmark: Benchmark, metric: Metric, registry: Registry) -> Iterator[tuple[str, float]]:
+def _published(name: str, benchmark: RegimeRuns, metric: Metric, registry: Registry) -> Iterator[tuple[str, float]]:
     """Bundled results that the regime lacks, whose conditions are stated and are not known to differ from `name`'s."""
     included = set(map(spelling_key, benchmark.by_algorithm))
     ours = {benchmark.with_assumed(result.conditions) for result in benchmark.results_of(name)}

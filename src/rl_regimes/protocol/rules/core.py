@@ -8,7 +8,7 @@ from rl_regimes.protocol.fix_commands import SEPARATE_FOLDER, completion_command
 from rl_regimes.protocol.lineage import parent_of
 from rl_regimes.schemas.definitions.regime import REQUIRED_CONDITIONS
 from rl_regimes.schemas.files.manifest import MANIFEST_NAME
-from rl_regimes.schemas.submission import CORE_ALGORITHMS, Benchmark, Submission
+from rl_regimes.schemas.submission import CORE_ALGORITHMS, RegimeRuns, Submission
 from rl_regimes.utils.collections import grouped
 from rl_regimes.utils.text import count, duration, listing
 
@@ -97,7 +97,7 @@ def _absences(algorithms: Sequence[str], submission: Submission, registry: Regis
 
 
 def _remedy(
-    names: Sequence[str], tasks: Sequence[str], benchmark: Benchmark, submission: Submission, registry: Registry
+    names: Sequence[str], tasks: Sequence[str], benchmark: RegimeRuns, submission: Submission, registry: Registry
 ) -> tuple[str, str | None]:
     """Return the fix for these missing baselines, and its command if there is one."""
     if all(name in benchmark.loans for name in names):
@@ -106,16 +106,16 @@ def _remedy(
             f"Keep to the tasks that {lenders} has, or train these on every task: a baseline is borrowed whole.",
             None,
         )
-    if fix := _pack_advice(names, tasks, benchmark, submission):
-        return fix, None
     command = completion_command(submission, registry, benchmark, names)
+    if fix := _pack_advice(names, tasks, benchmark, submission):
+        return f"{fix} Or train them yourself:" if command else fix, command
     if command and must_train_apart(submission, benchmark):
         return f"Train what is missing, then list `regimes hash {SEPARATE_FOLDER}` in a manifest's references.", command
     return "Train what is missing under the same conditions, add its scores, or name a reference that has it.", command
 
 
 def _pack_advice(
-    names: Sequence[str], tasks: Sequence[str], benchmark: Benchmark, submission: Submission
+    names: Sequence[str], tasks: Sequence[str], benchmark: RegimeRuns, submission: Submission
 ) -> str | None:
     """Name a pack that has all of these baselines, and say how much training it stands in for."""
     if not benchmark.regime or any(benchmark.tasks_of(name) or name in submission.subjects for name in names):

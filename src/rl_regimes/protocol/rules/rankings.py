@@ -8,7 +8,7 @@ from rl_regimes.plugins import Conditions, Regime, Ruling, rule
 from rl_regimes.plugins.registry import Registry
 from rl_regimes.protocol.claims import assess, describe, rivals_of, untested
 from rl_regimes.protocol.fix_commands import can_train, changed_conditions, command_for_new_regimes, seeds_in_use
-from rl_regimes.schemas.submission import CORE_ALGORITHMS, UNSTATED_REGIME, Benchmark, Submission
+from rl_regimes.schemas.submission import CORE_ALGORITHMS, UNSTATED_REGIME, RegimeRuns, Submission
 from rl_regimes.utils.collections import grouped
 from rl_regimes.utils.text import count, listing
 
@@ -76,7 +76,7 @@ def _far_apart(low: Regime, high: Regime) -> bool:
     return low.family == high.family and high.budget_steps >= LEAST_BUDGET_RATIO * low.budget_steps
 
 
-def _enough(shared: set[str], benchmark: Benchmark, registry: Registry) -> bool:
+def _enough(shared: set[str], benchmark: RegimeRuns, registry: Registry) -> bool:
     """Default suites are the family's registered ones, or a custom regime could excuse itself with one task."""
     defaults = [
         registry.suites[regime.suite]

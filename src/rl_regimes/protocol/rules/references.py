@@ -6,7 +6,7 @@ from rl_regimes.plugins import Conditions, Ruling, rule
 from rl_regimes.plugins.registry import Registry
 from rl_regimes.protocol.rules.integrity import ADVISED_SEEDS
 from rl_regimes.schemas.definitions.regime import DIVIDING_CONDITIONS, REQUIRED_CONDITIONS
-from rl_regimes.schemas.submission import Benchmark, Loan, Submission
+from rl_regimes.schemas.submission import BorrowedBaseline, RegimeRuns, Submission
 from rl_regimes.utils.collections import grouped
 from rl_regimes.utils.text import count, listing
 
@@ -86,13 +86,13 @@ def reference_differs_slightly(submission: Submission, registry: Registry) -> It
                 yield Ruling("fail", f"{about} have as few as {count(number, 'seed')} on a task.", fix)
 
 
-def _alike(loans: Sequence[Loan], benchmark: Benchmark) -> Iterator[tuple[str, Loan]]:
+def _alike(loans: Sequence[BorrowedBaseline], benchmark: RegimeRuns) -> Iterator[tuple[str, BorrowedBaseline]]:
     """One loan for each reference and set of conditions, with words that name all of its kind."""
     for first, *others in grouped(loans, lambda loan: (loan.reference, loan.conditions)).values():
         names = listing(loan.algorithm for loan in (first, *others))
         yield f"In {benchmark.name}, {names} from {first.reference}", first
 
 
-def _unstated(loan: Loan, names: Sequence[str]) -> str:
+def _unstated(loan: BorrowedBaseline, names: Sequence[str]) -> str:
     required = [name for name in names if name in REQUIRED_CONDITIONS]
     return listing(name for name in required if any(getattr(each, name) is None for each in loan.conditions))

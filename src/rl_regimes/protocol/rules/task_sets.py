@@ -9,7 +9,7 @@ from rl_regimes.protocol.claims import describe
 from rl_regimes.protocol.fix_commands import completion_command
 from rl_regimes.protocol.rules.rankings import LEAST_SHARED_TASKS
 from rl_regimes.schemas.files.manifest import MANIFEST_NAME
-from rl_regimes.schemas.submission import Benchmark, Submission
+from rl_regimes.schemas.submission import RegimeRuns, Submission
 from rl_regimes.utils.collections import grouped
 from rl_regimes.utils.text import count, listing
 
@@ -65,7 +65,7 @@ def suite_choice_not_stated(submission: Submission, registry: Registry) -> Itera
 
 def _place(suite: Suite, submission: Submission) -> str:
     if submission.kind == "plan":
-        return "the study" if suite.name.startswith("custom-") else f"[suites.{suite.name}] in the study"
+        return "the study" if suite.is_unnamed else f"[suites.{suite.name}] in the study"
     return f"[suites.{suite.name}] in {MANIFEST_NAME}"
 
 
@@ -136,7 +136,7 @@ def selected_suite_alone(submission: Submission, registry: Registry) -> Iterator
                 )
 
 
-def _widening(benchmark: Benchmark, unselected: list[Suite], submission: Submission, registry: Registry) -> str | None:
+def _widening(benchmark: RegimeRuns, unselected: list[Suite], submission: Submission, registry: Registry) -> str | None:
     wider = [
         each for each in unselected if each.name in registry.suites and set(each.tasks) > set(benchmark.suite.tasks)
     ]
@@ -158,6 +158,6 @@ def _unselected(selected: Suite, submission: Submission, registry: Registry) -> 
     ]
 
 
-def _all_ran(suite: Suite, benchmark: Benchmark, submission: Submission) -> bool:
+def _all_ran(suite: Suite, benchmark: RegimeRuns, submission: Submission) -> bool:
     ran = [tasks for name in submission.studied if (tasks := benchmark.tasks_of(name))]
     return bool(ran) and all(tasks >= set(suite.tasks) for tasks in ran)

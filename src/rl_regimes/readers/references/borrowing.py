@@ -15,7 +15,7 @@ from rl_regimes.readers.submissions.contents import submission_hash
 from rl_regimes.readers.submissions.submission import read_submission
 from rl_regimes.schemas.definitions.capacity import Capacity
 from rl_regimes.schemas.files.manifest import MANIFEST_NAME, AlgorithmEntry, Manifest, PinnedSubmission, Reference
-from rl_regimes.schemas.submission import CORE_ALGORITHMS, Benchmark, Loan, Submission
+from rl_regimes.schemas.submission import CORE_ALGORITHMS, BorrowedBaseline, RegimeRuns, Submission
 from rl_regimes.utils.errors import InputError, Problem, Problems, unknown_name
 from rl_regimes.utils.text import spelling_key
 
@@ -153,10 +153,10 @@ def _wanted(submission: Submission) -> list[str]:
 
 
 def _borrowing(
-    benchmark: Benchmark, wanted: Sequence[str], lenders: Mapping[str, Submission], borrower: Submission
-) -> Benchmark:
+    benchmark: RegimeRuns, wanted: Sequence[str], lenders: Mapping[str, Submission], borrower: Submission
+) -> RegimeRuns:
     """Each algorithm comes whole from the first reference whose conditions are not known to differ."""
-    results, loans, refused = list(benchmark.results), {}, list[Loan]()
+    results, loans, refused = list(benchmark.results), {}, list[BorrowedBaseline]()
     own = [benchmark.with_assumed(conditions) for conditions in benchmark.own_conditions]
     tasks = {*benchmark.suite.tasks, *(result.task for result in benchmark.results)}
     for name in (name for name in wanted if name not in benchmark.by_algorithm):
@@ -167,19 +167,19 @@ def _borrowing(
             fitting = frozenset(each for each in stated if not any(map(theirs.with_assumed(each).divided_from, own)))
             entry = _with_capacity(lender.entry(spelling), borrower.entry(name))
             if fitting:
-                loans[name] = Loan(reference, name, entry, fitting)
+                loans[name] = BorrowedBaseline(reference, name, entry, fitting)
                 results += [replace(r, algorithm=name, reference=reference) for r in offered if r.conditions in fitting]
                 break
             if offered:
-                refusals.append(Loan(reference, name, entry, stated))
+                refusals.append(BorrowedBaseline(reference, name, entry, stated))
         else:
             refused += refusals
     return replace(benchmark, results=tuple(results), loans=loans, refused_loans=tuple(refused))
 
 
 def _offers(
-    name: str, benchmark: Benchmark, lenders: Mapping[str, Submission]
-) -> Iterator[tuple[str, Submission, Benchmark, str]]:
+    name: str, benchmark: RegimeRuns, lenders: Mapping[str, Submission]
+) -> Iterator[tuple[str, Submission, RegimeRuns, str]]:
     for reference, lender in lenders.items():
         theirs = lender.benchmarks.get(benchmark.name)
         if theirs and (theirs.regime and theirs.regime.identity) == (benchmark.regime and benchmark.regime.identity):

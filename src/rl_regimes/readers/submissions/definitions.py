@@ -82,7 +82,7 @@ class Definitions:
                 tasks.append(self.task(name, family, "task"))
         problems.raise_any()
         known = self.registry.suite_of(tasks)
-        custom = Suite(name=f"custom-{family}", family=family, tasks=tuple(dict.fromkeys(tasks)))
+        custom = Suite.of_tasks(family, tasks)
         return known if known and known.family == family else custom
 
     def family_of(self, tasks: Iterable[str]) -> str:

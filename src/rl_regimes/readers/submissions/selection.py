@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from rl_regimes.plugins.registry import Registry
 from rl_regimes.readers.submissions.definitions import Definitions
-from rl_regimes.schemas.submission import Benchmark, Submission
+from rl_regimes.schemas.submission import RegimeRuns, Submission
 from rl_regimes.utils.errors import InputError, Problem, Problems, unknown_name
 from rl_regimes.utils.text import listing, spelling_key
 
@@ -54,13 +54,13 @@ def normalised_by(table: str, submissions: Sequence[Submission], registry: Regis
     if not any(table in tables for tables in offered.values()):
         raise InputError(unknown_name("table", "table", table, [name for each in offered.values() for name in each]))
 
-    def renormalised(benchmark: Benchmark) -> Benchmark:
+    def renormalised(benchmark: RegimeRuns) -> RegimeRuns:
         return replace(benchmark, reference=offered.get(benchmark.suite.family, {}).get(table, benchmark.reference))
 
     return [each.with_benchmarks(renormalised) for each in submissions]
 
 
-def _on_tasks(benchmark: Benchmark, definitions: Definitions, name: str | None, tasks: Sequence[str]) -> Benchmark:
+def _on_tasks(benchmark: RegimeRuns, definitions: Definitions, name: str | None, tasks: Sequence[str]) -> RegimeRuns:
     registry, family = definitions.registry, benchmark.suite.family
     suite = definitions.suite(name, family, "suite") if name else definitions.suite_of_tasks(family, tasks)
     return replace(

@@ -10,7 +10,7 @@ from rl_regimes.readers.submissions.contents import Contents, read_contents
 from rl_regimes.readers.submissions.definitions import Definitions
 from rl_regimes.readers.submissions.manifest import resolve_manifest
 from rl_regimes.readers.submissions.results import declared_results, failed_results, measured_result
-from rl_regimes.schemas.submission import CORE_ALGORITHMS, UNSTATED_REGIME, Benchmark, Result, Submission
+from rl_regimes.schemas.submission import CORE_ALGORITHMS, UNSTATED_REGIME, RegimeRuns, Result, Submission
 from rl_regimes.utils.collections import grouped
 from rl_regimes.utils.errors import InputError, Problem, Problems
 from rl_regimes.utils.text import listing
@@ -94,14 +94,14 @@ def _in_order(results: Iterable[Result]) -> list[Result]:
     return sorted(results, key=lambda result: places.get(result.algorithm, len(places)))
 
 
-def _benchmark(name: str, results: Sequence[Result], definitions: Definitions) -> Benchmark:
+def _benchmark(name: str, results: Sequence[Result], definitions: Definitions) -> RegimeRuns:
     registry, declared = definitions.registry, definitions.entry(name).conditions
     if name == UNSTATED_REGIME:
         tasks = sorted({result.task for result in results})
         regime, suite = None, registry.choose_suite(definitions.family_of(tasks), "", tasks)
     else:
         regime, suite = definitions.regime(name), definitions.suite_of(name)
-    return Benchmark(
+    return RegimeRuns(
         name=name,
         regime=regime,
         custom_regime=regime is not None and not registry.regimes.is_built_in(name),

@@ -1,11 +1,11 @@
 """Where a figure may be saved, and saving it."""
 
-import io
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rl_regimes.utils.errors import InputError, Problem
+from rl_regimes.utils.files import atomic_write, unwritable
 from rl_regimes.utils.text import listing
 
 if TYPE_CHECKING:
@@ -25,23 +25,15 @@ def check_figure_file(file: Path) -> None:
         if not file.parent.is_dir():
             raise InputError(Problem(str(file), f"there is no folder {file.parent}.", "make it, or name another."))
         if file.is_dir():
-            raise _unwritable(file, "it is a folder")
+            raise unwritable(file, "it is a folder")
         if not os.access(file if file.exists() else file.parent, os.W_OK):
-            raise _unwritable(file, "permission denied")
+            raise unwritable(file, "permission denied")
     except OSError as error:
-        raise _unwritable(file, error.strerror) from None
+        raise unwritable(file, error.strerror) from None
 
 
 def save(figure: "Figure", file: Path) -> None:
-    """It is rendered in memory, so that a failure to draw leaves an older file whole."""
-    extension, content = file.suffix.lower(), io.BytesIO()
+    extension = file.suffix.lower()
     dpi = min(DOTS_PER_INCH, (MOST_PIXELS / figure.get_size_inches().prod()) ** 0.5)
-    figure.savefig(content, format=extension[1:], dpi=dpi, metadata=UNDATED[extension])
-    try:
-        file.write_bytes(content.getvalue())
-    except OSError as error:
-        raise _unwritable(file, error.strerror) from None
-
-
-def _unwritable(file: Path, reason: str | None) -> InputError:
-    return InputError(Problem(str(file), f"it cannot be written: {reason}.", "name a file that you may write."))
+    with atomic_write(file, parents=False) as draft:
+        figure.savefig(draft, format=extension[1:], dpi=dpi, metadata=UNDATED[extension])

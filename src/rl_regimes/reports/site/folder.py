@@ -1,7 +1,6 @@
 """Writes a site into a folder that may hold other things. A file that it did not write is never touched."""
 
 import hashlib
-import uuid
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
@@ -9,6 +8,7 @@ from typing import Literal
 from rl_regimes.readers.files import inside, read_text
 from rl_regimes.schemas.base import Model, parse
 from rl_regimes.utils.errors import InputError, Problem
+from rl_regimes.utils.files import reporting_write_errors, write_file
 
 RECORD_NAME = ".site-files.json"
 
@@ -26,7 +26,7 @@ def write_site(files: Mapping[str, str], folder: Path) -> None:
     contents = {name: text.encode() for name, text in files.items()}
     after = {name: [_digest(content)] for name, content in contents.items()}
     known = {name: sorted({*before.get(name, ()), *after.get(name, ())}) for name in paths}
-    try:
+    with reporting_write_errors(folder):
         ours = {name for name, path in paths.items() if path.is_file() and _digest(path.read_bytes()) in known[name]}
         if foreign := [paths[name] for name in files if paths[name].exists() and name not in ours]:
             cause, fix = (
@@ -35,27 +35,13 @@ def write_site(files: Mapping[str, str], folder: Path) -> None:
             )
             raise InputError(*(Problem(str(path), cause, fix) for path in foreign))
         # Recorded first, so that a build which is cut short can be done again.
-        _put(record, _Record(format=1, files=known).model_dump_json(indent=1).encode())
+        write_file(record, _Record(format=1, files=known).model_dump_json(indent=1).encode())
         for name, content in contents.items():
-            _put(paths[name], content)
+            write_file(paths[name], content)
         for name in ours - files.keys():
             paths[name].unlink()
-        _put(record, _Record(format=1, files=after).model_dump_json(indent=1).encode())
-    except OSError as error:
-        raise InputError(
-            Problem(str(folder), f"it cannot be written ({error.strerror}).", "name another folder.")
-        ) from None
+        write_file(record, _Record(format=1, files=after).model_dump_json(indent=1).encode())
 
 
 def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
-
-
-def _put(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        draft.write_bytes(content)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -1,5 +1,6 @@
 """Regimes, the conditions that they set, and the suites that run under them."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, JsonValue, PositiveInt, model_validator
@@ -8,6 +9,8 @@ from rl_regimes.schemas.base import Model, Text
 
 Probability = Annotated[float, Field(ge=0, le=1)]
 ScoreKind = Literal["final", "best_checkpoint", "training"]
+
+_UNNAMED_SUITE_PREFIX = "custom-"
 
 REQUIRED_CONDITIONS = ("score_kind", "sticky_action_probability", "eval_epsilon", "eval_episodes")
 """A submission must state these. The others are assumed to be the regime's."""
@@ -84,6 +87,17 @@ class Suite(Model):
     """Whether some algorithm's scores played a part in that choice. `None` means not stated."""
     reference: ReferenceTable | None = None
     """In place of the family's own table."""
+
+    @classmethod
+    def of_tasks(cls, family: str, tasks: Iterable[str], reference: ReferenceTable | None = None) -> Self:
+        """Return a suite for tasks that the user listed without giving them a name."""
+        name = f"{_UNNAMED_SUITE_PREFIX}{family}"
+        return cls(name=name, family=family, tasks=tuple(dict.fromkeys(tasks)), reference=reference)
+
+    @property
+    def is_unnamed(self) -> bool:
+        """Whether the suite's name was made by `of_tasks`, and not chosen by the user."""
+        return self.name.startswith(_UNNAMED_SUITE_PREFIX)
 
 
 class Regime(Model):

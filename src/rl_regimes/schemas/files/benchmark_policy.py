@@ -1,6 +1,6 @@
 """What the keeper of a benchmark asks for beyond the standard. A policy can only add to it."""
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from rl_regimes.schemas.base import Model, Text
 from rl_regimes.schemas.definitions.evidence import Evidence
@@ -20,8 +20,10 @@ class RequiredRegime(Model):
     """Conditions that it must have used, where they are not the regime's defaults."""
 
 
-class Policy(Model):
+class BenchmarkPolicy(Model):
     """A file for `regimes check --policy`."""
+
+    model_config = ConfigDict(title="Policy")
 
     protocol: ProtocolVersion
     """The version of the standard, written as protocol = "1.0"."""

@@ -1,6 +1,7 @@
 """The record of one measured run, as stored under a submission's `runs/`."""
 
 import base64
+import re
 import zlib
 from collections.abc import Iterable
 from typing import Annotated, Literal
@@ -93,6 +94,14 @@ class Provider(Model):
     """An installed distribution's name, or a plugin file's."""
     version: Text | None = None
     """The distribution's version, or the start of the file's SHA-256."""
+
+    @property
+    def kind(self) -> Literal["installed", "file", "script"]:
+        """How the code was loaded: by pip, as a file or a module through `--plugin`, or as a script's own object."""
+        if self.distribution.endswith(PASSED_IN):
+            return "script"
+        # Code that is not installed is recorded with a digest in place of a version.
+        return "file" if re.fullmatch("[0-9a-f]{12}", self.version or "") else "installed"
 
     def __str__(self) -> str:
         return " ".join(filter(None, (self.distribution, self.version)))

@@ -35,7 +35,7 @@ class CohortRecord(Model):
     settings: dict[str, JsonValue]
 
 
-class Roster(Model):
+class CohortIndex(Model):
     """`work/cohorts.json`: every cohort that the folder's studies have planned."""
 
     format: WorkFormat
@@ -49,7 +49,7 @@ class Halving(Model):
     cause: str
 
 
-class Trail(Model):
+class ActionLog(Model):
     """How to bring a training environment back to where it was: a seeded reset, and the actions since."""
 
     reseeds: NonNegativeInt
@@ -82,7 +82,7 @@ class Progress(Model):
     steps: NonNegativeInt
     seconds: NonNegativeFloat
     next_actions: tuple[int, ...]
-    trails: tuple[Trail, ...]
+    trails: tuple[ActionLog, ...]
     curves: tuple[tuple[Evaluation, ...], ...]
     faults: dict[int, Fault]
     """Of the runs that have failed, by their place in the cohort."""

@@ -9,7 +9,7 @@ inputs:
     description: A policy file. In a pull request, take it from the base branch, which the submitter cannot edit.
     default: ""
   reference:
-    description: A submission that is pinned by its hash, or a folder of them.
+    description: The name of a pack to borrow baselines from, or a folder in which to look for pinned submissions.
     default: ""
   replay:
     description: '"all" to emulate every stored episode again, or how many to draw. The draw differs with each job.'
@@ -58,7 +58,10 @@ runs:
         esac
         status=0
         report=$("$RUNNER_TEMP/rl-regimes/bin/regimes" check "${flags[@]}" -- "$SUBMISSION") || status=$?
-        if [[ -z $report ]]; then status=2; fi  # A crash is no verdict.
+        if [[ -z $report ]]; then  # A crash is no verdict.
+          status=2
+          report="The submission could not be checked. The log of this step gives the cause."
+        fi
         printf '%s\n' "$report" | tee -a "$GITHUB_STEP_SUMMARY"
         verdicts=(compliant non_compliant unreadable incomplete)
         echo "verdict=${verdicts[status]:-unreadable}" >> "$GITHUB_OUTPUT"

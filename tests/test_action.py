@@ -19,7 +19,7 @@ ACTION = yaml.safe_load((Path(__file__).parents[1] / "action.yml").read_text())
     [
         ({"replay": "5"}, 0, "compliant", "Replayed 0 of 0"),
         ({"policy": "policy.toml", "reference": "."}, 1, "non_compliant", "- [ ] **policy.evidence**"),
-        ({"path": "absent"}, 2, "unreadable", ""),
+        ({"path": "absent"}, 2, "unreadable", "The submission could not be checked."),
     ],
 )
 def test_the_check_step(tmp_path, inputs, status, verdict, says):

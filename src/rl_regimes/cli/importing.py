@@ -1,13 +1,13 @@
 import shlex
-from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from rl_regimes.api import registration
 from rl_regimes.api.importing import import_files
 from rl_regimes.cli.common import reporting_errors
+from rl_regimes.cli.key_values import assigned, assigned_names
 from rl_regimes.plugins import Conditions, Hints
 from rl_regimes.reports.text.imported import render_found
 from rl_regimes.reports.text.markup import TEXT
@@ -72,11 +72,11 @@ def import_scores(
             tasks=_tasks(tasks, suite),
             seed=seed,
             regime=regime,
-            conditions=_conditions([*(conditions or []), *([f"score_kind={score_kind}"] if score_kind else [])]),
+            conditions=_conditions(conditions, score_kind),
             raw=raw,
             normalised=normalised,
             percent=percent,
-            columns=_pairs(columns, "--column"),
+            columns=assigned_names(columns, "--column", "score=eval_return"),
             sheet=sheet,
             decimal=decimal,
             rows=rows,
@@ -85,7 +85,7 @@ def import_scores(
             iteration_frames=iteration_frames,
             first_iteration=first_iteration,
         )
-        new_names = _pairs(renames, "--rename")
+        new_names = assigned_names(renames, "--rename", "dqn_atari=DQN")
         imported = import_files(
             format_name, paths, out, registration.registry(), hints, layout=layout, renames=new_names
         )
@@ -102,19 +102,9 @@ def _tasks(tasks: list[str] | None, suite: str | None) -> list[str]:
     return sorted(registration.registry().suites.find(suite, "--suite").tasks) if suite else tasks or []
 
 
-def _pairs(words: list[str] | None, flag: str) -> dict[str, str]:
-    pairs = {}
-    for word in words or []:
-        key, _, value = (part.strip() for part in word.partition("="))
-        if not (key and value) or key in pairs:
-            raise InputError(Problem(flag, f"found {word!r}.", "write KEY=VALUE, and each key once."))
-        pairs[key] = value
-    return pairs
-
-
-def _conditions(words: list[str]) -> Conditions:
-    stated: dict[str, Any] = _pairs(words, "--condition")
-    for name, word in stated.items():
-        with suppress(ValueError):  # It is a word, and not a number.
-            stated[name] = int(number) if (number := float(word)).is_integer() else number
+def _conditions(assignments: list[str] | None, score_kind: ScoreKind | None) -> Conditions:
+    stated = assigned(assignments, "--condition", "eval_epsilon=0.001")
+    if score_kind and stated.setdefault("score_kind", score_kind) != score_kind:
+        cause = f"found {score_kind}, but --condition gives score_kind={stated['score_kind']}."
+        raise InputError(Problem("--score-kind", cause, "remove one of the two flags."))
     return parse(Conditions, stated, "--condition")

@@ -19,6 +19,7 @@ from rl_regimes.readers.submissions.definitions import Definitions
 from rl_regimes.readers.submissions.submission import assemble
 from rl_regimes.readers.tables.tidy_writer import tidy_text
 from rl_regimes.scaffolding.manifest import extended_manifest
+from rl_regimes.scaffolding.manifest_updates import same_values, updated_manifest
 from rl_regimes.scaffolding.submission import TABLE_NAME, as_run, described, manifest_files, write_new
 from rl_regimes.schemas.files.manifest import MANIFEST_NAME, PROTOCOL_VERSION, Manifest
 from rl_regimes.schemas.submission import Result, Submission
@@ -113,16 +114,22 @@ def _free_name(folder: Path, listed: Sequence[str]) -> str:
 def _manifest_with(
     name: str, table: Table, old: Contents, whole: Submission, registry: Registry
 ) -> tuple[str, list[str]]:
-    """A manifest that nobody has written in is made anew, so that its suites grow. Any other is only added to."""
+    """Return the manifest with the table `name` added, and notes on any tasks that its suites leave out.
+
+    The suites grow to hold the new tasks only if the owner has not changed any of the starter manifest's values.
+    """
     text, bare = read_text(old.path / MANIFEST_NAME), old._replace(manifest=Manifest(protocol=PROTOCOL_VERSION))
-    with suppress(InputError):  # Its tables may mean nothing without it.
-        if text == described(_assembled(bare, registry), old.manifest.scores, registry):
-            tables = _assembled(bare._replace(tables=[*old.tables, table]), registry)
-            return described(tables, [*old.manifest.scores, name], registry), _outside_suites(as_run(tables, registry))
+    with suppress(InputError):  # The tables may need the manifest's own definitions.
+        old_tables = _assembled(bare, registry)
+        if same_values(text, old_starter := described(old_tables, old.manifest.scores, registry)):
+            all_tables = _assembled(bare._replace(tables=[*old.tables, table]), registry)
+            new_starter = described(all_tables, [*old.manifest.scores, name], registry)
+            after = as_run(all_tables, registry)
+            return updated_manifest(text, old_starter, new_starter, old_tables, after), _outside_suites(after)
     before = _assembled(old, registry) if old.tables or old.runs else replace(whole, benchmarks={})
-    kept = {key: each for key, each in whole.benchmarks.items() if key in (*before.benchmarks, *old.manifest.regimes)}
-    added = as_run(replace(whole, benchmarks={k: v for k, v in whole.benchmarks.items() if k not in kept}), registry)
-    after = replace(whole, benchmarks={**kept, **added.benchmarks})
+    kept = {key: runs for key, runs in whole.benchmarks.items() if key in (*before.benchmarks, *old.manifest.regimes)}
+    new = {key: runs for key, runs in whole.benchmarks.items() if key not in kept}
+    after = replace(whole, benchmarks={**kept, **as_run(replace(whole, benchmarks=new), registry).benchmarks})
     return extended_manifest(text, before, after, name), _outside_suites(after)
 
 

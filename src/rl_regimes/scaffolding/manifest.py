@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 import tomlkit
 
-from rl_regimes.schemas.definitions.regime import REQUIRED_CONDITIONS, Conditions
+from rl_regimes.schemas.definitions.regime import REQUIRED_CONDITIONS, Conditions, Suite
 from rl_regimes.schemas.files.manifest import PROTOCOL_VERSION
 from rl_regimes.schemas.submission import CORE_ALGORITHMS, RegimeRuns, Submission
-from rl_regimes.utils.text import count, listing
+from rl_regimes.utils.text import listing
 
 SCHEMA_NAME = "submission.schema.json"
 
@@ -94,11 +94,14 @@ def _regime(benchmark: RegimeRuns | None, given: str | None) -> Iterator[str]:
         else:
             yield f"# The table gives {condition}: {listing(sorted(stated, key=str))}."
     if benchmark and benchmark.custom_suite:
-        suite = benchmark.suite
-        yield from ("", f"[suites.{_key(suite.name)}]  # the table has {count(len(suite.tasks), 'task')}")
-        yield f"tasks = {_array(suite.tasks)}"
-        yield '# chosen_by = "..."  # how these were chosen'
-        yield "# chosen_by_scores = false  # whether some algorithm's scores played a part in that"
+        yield from ("", *suite_section(benchmark.suite))
+
+
+def suite_section(suite: Suite) -> Iterator[str]:
+    yield f"[suites.{_key(suite.name)}]  # a suite is the set of tasks over which scores are aggregated"
+    yield f"tasks = {_array(suite.tasks)}"
+    yield '# chosen_by = "..."  # how these tasks were chosen'
+    yield "# chosen_by_scores = false  # whether any algorithm's scores influenced that choice"
 
 
 def _algorithm(name: str, table: Submission | None, *, proposed: bool) -> Iterator[str]:

@@ -40,7 +40,7 @@ def test_what_the_owner_wrote_is_kept(tmp_path, sources):
     path.write_text(mine := path.read_text().replace('# title = "..."', 'title = "Mine"  # for now'))
     _, said = imported(out, *sources[1])
     assert path.read_text().replace(', "scores-2.csv"', "").startswith(mine)
-    assert "and so on no board: boxing" in said
+    assert "so no leaderboard includes them: boxing" in said
     assert list(manifest(out)["algorithms"]) == ["SPR", "dqn"]
 
 
@@ -110,7 +110,7 @@ def test_a_name_is_never_a_formula_and_reads_back_the_same(tmp_path_factory, nam
         (["sb3", "."], "no file named evaluations.npz"),
         (["rliable", "a.json", "--regime", "atari-100"], "did you mean atari-100k"),
         (["rliable", "a.json", "--rename", "b=c"], "unknown algorithm 'b'"),
-        (["rliable", "a.json", "--seed", "4"], "its seed is 0, and not 4"),
+        (["rliable", "a.json", "--seed", "4"], "this run's seed is 0, and not 4"),
         (["rliable", "a.json", "--algorithm", "a\nb"], "several lines"),
         (["rliable", "a.json", "--raw", "--normalised", "human-random"], "one or the other"),
     ],

@@ -53,7 +53,7 @@ def test_nothing_is_overwritten_or_half_written(regimes, tmp_path):
     folder = declared().write(tmp_path / "old")
     before = {path: path.read_bytes() for path in folder.glob("*.*")}
     result = regimes("init", folder, "--from", table(tmp_path, "algorithm,game,score\na,pong,1"))
-    assert (result.exit_code, result.stderr.count("it exists")) == (2, 2)
+    assert (result.exit_code, result.stderr.count("this file already exists")) == (2, 2)
     assert {path: path.read_bytes() for path in folder.glob("*.*")} == before
     assert regimes("init", tmp_path / "new", "--from", table(tmp_path, "algorithm,game\na,pong")).exit_code == 2
     assert not (tmp_path / "new").exists()

@@ -111,7 +111,7 @@ def test_fetching_again_mends_an_edited_pack(regimes, lab, url, digest):
     shutil.rmtree(lab)
     regimes("fetch", f"{url}/my-lab.zip", "--sha256", digest)
     next(packs.cache_folder().glob("*/*/runs/*.json")).unlink()
-    assert "run `regimes fetch` for it again" in regimes("check", "my-lab").stderr
+    assert "run `regimes fetch` for this pack again" in regimes("check", "my-lab").stderr
     regimes("fetch", f"{url}/my-lab.zip", "--sha256", digest)
     assert len(rl_regimes.load("my-lab").results) == 3
 
@@ -134,7 +134,10 @@ def test_the_same_runs_give_the_same_archive(regimes, lab, digest):
         (lambda files: files | {"other/notes": b""}, "not one folder"),
         (lambda files: {}, "not one folder"),
         (lambda files: files | {"my-lab/zeros": bytes(2**21)}, "the limit is 1 MB"),
-        (lambda files: {name.replace("my-lab", "core-control"): each for name, each in files.items()}, "not that one"),
+        (
+            lambda files: {name.replace("my-lab", "core-control"): each for name, each in files.items()},
+            "ships a different reference of that name",
+        ),
         (lambda files: {name.replace("my-lab", "My Lab"): each for name, each in files.items()}, "not a valid name"),
     ],
 )
@@ -154,7 +157,7 @@ def test_a_bad_archive_leaves_nothing(regimes, url, digest, monkeypatch, change,
         ("{}/absent.zip", None, "the download failed: 404"),
         ("{}/breaks-off", None, "the download failed"),
         ("{}/half.zip", None, "not a whole zip archive"),
-        ("{}/", None, "not a page about it"),
+        ("{}/", None, "not to a web page"),
         ("{}/large.zip", None, "over the limit of 1 MB"),
         ("my-lab.zip", None, "starts with https://"),
     ],

@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import sys
 
@@ -55,9 +56,9 @@ def test_a_frame_reads_as_its_file_would(frame, seed):
         (TIDY.pivot(index="game", columns=["algorithm", "seed"], values="score"), {}, "several levels"),
         ({"a": np.ones((3, 2))}, {}, r"(?s)pass normalised=False.*pass tasks="),
         ({"a": np.ones((2, 2))}, {"tasks": ["pong", "boxing"], "normalised": False}, 'rows="runs"'),
-        ({"a": np.ones((3, 1))}, {"tasks": ["pong"], "normalised": True}, "which table"),
+        ({"a": np.ones((3, 1))}, {"tasks": ["pong"], "normalised": True}, "which table of random"),
         ({"a": np.ma.masked_equal([[1], [2]], 2)}, {"tasks": ["pong"], "normalised": False}, "masked"),
-        ({"pong": [1, 2]}, {}, "its keys are tasks"),
+        ({"pong": [1, 2]}, {}, "the dict's keys are tasks"),
         ({}, {}, "no scores"),
     ],
 )
@@ -130,10 +131,15 @@ def test_data_in_memory_goes_through_the_public_verbs():
     rows = rl_regimes.leaderboard(first, loaded, loaded, regime="atari-1m", tasks="freeway").boards[0].rows
     assert [(row.label, row.metrics["mean"].value) for row in rows] == [("a (DataFrame 2)", 1), ("a (DataFrame)", 0.5)]
     assert rl_regimes.check(loaded, regime="atari-1m", proposes="a").scope[0].regime == "atari-1m"
-    with pytest.raises(rl_regimes.InputError, match="goes through `rl_regimes"):
+    with pytest.raises(rl_regimes.InputError, match="to a Submission with `rl_regimes"):
         rl_regimes.leaderboard({"a": [[1]]})
-    with pytest.raises(rl_regimes.InputError, match="describe data in memory"):
+    with pytest.raises(rl_regimes.InputError, match="applies only to a DataFrame or a dict"):
         rl_regimes.load("yarats2021", normalised=False)
+
+
+def test_what_was_read_from_memory_can_be_pickled():
+    contents = frame_contents(TIDY, registration.registry())
+    assert pickle.loads(pickle.dumps(contents)) == contents
 
 
 def test_the_manuals_example():

@@ -1,4 +1,4 @@
-"""Brings another tool's files into a submission's folder, new or not. Nothing is written unless all can be read."""
+"""Imports another tool's files into a new or existing submission. Nothing is written unless every file can be read."""
 
 import itertools
 import os
@@ -20,7 +20,7 @@ from rl_regimes.readers.submissions.submission import assemble
 from rl_regimes.readers.tables.tidy_writer import tidy_text
 from rl_regimes.scaffolding.manifest import extended_manifest
 from rl_regimes.scaffolding.manifest_updates import same_values, updated_manifest
-from rl_regimes.scaffolding.submission import TABLE_NAME, as_run, described, manifest_files, write_new
+from rl_regimes.scaffolding.submission import TABLE_NAME, manifest_files, manifest_for, with_own_suites, write_new
 from rl_regimes.schemas.files.manifest import MANIFEST_NAME, PROTOCOL_VERSION, Manifest
 from rl_regimes.schemas.submission import Result, Submission
 from rl_regimes.utils.errors import InputError, Problem, Problems
@@ -30,7 +30,7 @@ from rl_regimes.utils.text import listing
 
 class Imported(NamedTuple):
     path: Path
-    """Of the table that was written."""
+    """The path of the table that was written."""
     results: list[Result]
     notes: list[str]
 
@@ -45,16 +45,16 @@ def import_files(
     layout: str | None = None,
     renames: Mapping[str, str] | None = None,
 ) -> Imported:
-    """Each import is a table of its own, which the folder's manifest lists."""
+    """Write the scores in `paths` to a new table in `folder`, and list that table in the folder's manifest."""
     reader, problems = registry.readers.find(format_name, "FORMAT"), Problems()
     has_manifest = os.path.lexists(folder / MANIFEST_NAME)
     old = read_contents(folder, registry, problems) if has_manifest else bare_contents(folder, Table([]))
     problems.raise_any()
-    hints = _with_what_is_known(hints, Definitions(old.manifest, registry, old.where))
+    hints = _with_families_and_budget(hints, Definitions(old.manifest, registry, old.where))
     table = renamed(read_sources(reader, paths, hints, layout), renames or {})
     _check_regime_is_named(table.rows, old)
-    whole = _assembled(old._replace(tables=[*old.tables, table]), registry)
-    _refuse_duplicates(whole)
+    combined = _assembled(old._replace(tables=[*old.tables, table]), registry)
+    _refuse_duplicates(combined)
 
     name = _free_name(folder, old.manifest.scores)
     content = tidy_text(_with_task_ids(table.rows, hints)).encode()
@@ -62,20 +62,20 @@ def import_files(
         listed_bytes = sum(len(read_text(folder / each)) for each in old.manifest.scores)
         check_size(folder / name, listed_bytes + len(content))
         if has_manifest:
-            manifest, outside = _manifest_with(name, table, old, whole, registry)
+            manifest, outside = _manifest_with(name, table, old, combined, registry)
             write_new(folder, {name: content})
             write_file(folder / MANIFEST_NAME, manifest)
         else:
-            write_new(folder, {name: content} | manifest_files(described(whole, [name], registry)))
-            outside = _outside_suites(as_run(whole, registry))
+            write_new(folder, {name: content} | manifest_files(manifest_for(combined, [name], registry)))
+            outside = _outside_suites(with_own_suites(combined, registry))
 
     sources = {row.source for row in table.rows}
     unread = [f"Not read: {listing(table.unread_columns, most=20)}."] if table.unread_columns else []
-    results = [result for result in whole.results if result.source in sources]
+    results = [result for result in combined.results if result.source in sources]
     return Imported(folder / name, results, [*table.notes, *unread, *outside])
 
 
-def _with_what_is_known(hints: Hints, definitions: Definitions) -> Hints:
+def _with_families_and_budget(hints: Hints, definitions: Definitions) -> Hints:
     hints = replace(hints, families=list(definitions.registry.families.values()))
     if not hints.regime:
         return hints
@@ -84,11 +84,11 @@ def _with_what_is_known(hints: Hints, definitions: Definitions) -> Hints:
 
 
 def _check_regime_is_named(rows: Sequence[TableRow], old: Contents) -> None:
-    """Rows without one would be counted in the folder's regime, though nobody said that they were run in it."""
+    """Refuse rows that name no regime, which would otherwise be counted in the folder's regime by default."""
     named = {*old.manifest.regimes, *(row.regime for table in old.tables for row in table.rows if row.regime)}
     if named and (unplaced := next((row for row in rows if not row.regime), None)):
-        cause = f"it names no regime, and {old.path} has {listing(sorted(named))}."
-        raise InputError(Problem(unplaced.source, cause, "add --regime."))
+        cause = f"this score names no regime (training budget), but those in {old.path} do: {listing(sorted(named))}."
+        raise InputError(Problem(unplaced.source, cause, "add --regime R, with a name from `regimes list regimes`."))
 
 
 def _assembled(contents: Contents, registry: Registry) -> Submission:
@@ -112,7 +112,7 @@ def _free_name(folder: Path, listed: Sequence[str]) -> str:
 
 
 def _manifest_with(
-    name: str, table: Table, old: Contents, whole: Submission, registry: Registry
+    name: str, table: Table, old: Contents, combined: Submission, registry: Registry
 ) -> tuple[str, list[str]]:
     """Return the manifest with the table `name` added, and notes on any tasks that its suites leave out.
 
@@ -121,21 +121,26 @@ def _manifest_with(
     text, bare = read_text(old.path / MANIFEST_NAME), old._replace(manifest=Manifest(protocol=PROTOCOL_VERSION))
     with suppress(InputError):  # The tables may need the manifest's own definitions.
         old_tables = _assembled(bare, registry)
-        if same_values(text, old_starter := described(old_tables, old.manifest.scores, registry)):
+        if same_values(text, old_starter := manifest_for(old_tables, old.manifest.scores, registry)):
             all_tables = _assembled(bare._replace(tables=[*old.tables, table]), registry)
-            new_starter = described(all_tables, [*old.manifest.scores, name], registry)
-            after = as_run(all_tables, registry)
+            new_starter = manifest_for(all_tables, [*old.manifest.scores, name], registry)
+            after = with_own_suites(all_tables, registry)
             return updated_manifest(text, old_starter, new_starter, old_tables, after), _outside_suites(after)
-    before = _assembled(old, registry) if old.tables or old.runs else replace(whole, benchmarks={})
-    kept = {key: runs for key, runs in whole.benchmarks.items() if key in (*before.benchmarks, *old.manifest.regimes)}
-    new = {key: runs for key, runs in whole.benchmarks.items() if key not in kept}
-    after = replace(whole, benchmarks={**kept, **as_run(replace(whole, benchmarks=new), registry).benchmarks})
+    before = _assembled(old, registry) if old.tables or old.runs else replace(combined, benchmarks={})
+    kept = {
+        key: runs for key, runs in combined.benchmarks.items() if key in (*before.benchmarks, *old.manifest.regimes)
+    }
+    new = {key: runs for key, runs in combined.benchmarks.items() if key not in kept}
+    after = replace(
+        combined, benchmarks={**kept, **with_own_suites(replace(combined, benchmarks=new), registry).benchmarks}
+    )
     return extended_manifest(text, before, after, name), _outside_suites(after)
 
 
 def _outside_suites(submission: Submission) -> list[str]:
     return [
-        f"Outside the manifest's suite, {each.suite.name}, and so on no board: {listing(sorted(tasks))}."
-        for each in submission.benchmarks.values()
-        if (tasks := {result.task for result in each.results} - set(each.suite.tasks))
+        f"These tasks are outside the manifest's suite, {runs.suite.name}, so no leaderboard includes them: "
+        f"{listing(sorted(tasks))}."
+        for runs in submission.benchmarks.values()
+        if (tasks := {result.task for result in runs.results} - set(runs.suite.tasks))
     ]

@@ -33,7 +33,7 @@ NO_REFERENCES = References()
 def load_source(
     source: Source, *, regime: str | None, proposes: str | None = None, references: References = NO_REFERENCES
 ) -> Submission:
-    """A submission is read again only where these arguments would have changed how it was read."""
+    """Return `source` as a submission. A `Submission` is read again only if these arguments would change it."""
     if isinstance(source, Submission):
         borrows_more = set(references.names) - set(source.lenders) or (references.places and source.absent_references)
         if not (proposes or (regime and UNSTATED_REGIME in source.benchmarks) or borrows_more):
@@ -47,7 +47,8 @@ def load_source(
         return with_references(in_memory(frame_contents(source, registry()), regime, proposes), registry(), references)
     if not isinstance(source, str | os.PathLike):
         cause = f"found a {type(source).__name__}, which is not a path, a DataFrame or a Submission."
-        raise InputError(Problem("source", cause, "a dict of arrays goes through `rl_regimes.load` first."))
+        fix = "pass one of those. Convert a dict of arrays to a Submission with `rl_regimes.load` first."
+        raise InputError(Problem("source", cause, fix))
     return read(Path(source), regime, proposes, references)
 
 
@@ -57,7 +58,7 @@ def in_memory(contents: Contents, regime: str | None, proposes: str | None) -> S
 
 
 def path_of(source: Source) -> Path | None:
-    """None for data that is only in memory."""
+    """Return the path of a source, or None for data that exists only in memory."""
     if isinstance(source, Submission):
         return None if source.read_again else source.path
     return Path(source) if isinstance(source, str | os.PathLike) else None
@@ -69,11 +70,15 @@ def read(path: Path, regime: str | None, proposes: str | None, references: Refer
     if pack := pack_named(path):
         return with_references(read_pack(pack, registry(), proposes), registry(), references)
     if is_quoted(path):
-        fix = "it serves `leaderboard`, and `analyze ranks` between regimes."
-        raise InputError(Problem(str(path), "it has aggregates only, and this needs the score of each task.", fix))
+        cause = "this published table has aggregates only, but the score of each task is needed here."
+        fix = "show it with `rl_regimes.leaderboard`, or compare regimes with `rl_regimes.analyze.ranks`."
+        cli_fix = "show it with `regimes leaderboard`, or compare regimes with `regimes analyze ranks`."
+        raise InputError(Problem(str(path), cause, fix, cli_fix))
     if is_study(path):
-        cause = f"a TOML file that is not named {MANIFEST_NAME} is a study, which has no scores."
-        raise InputError(Problem(str(path), cause, "name the folder that `regimes run` wrote for it."))
+        cause = (
+            f"a TOML file that is not named {MANIFEST_NAME} is a study (a plan of what to train), which has no scores."
+        )
+        raise InputError(Problem(str(path), cause, "name the folder that `regimes run` wrote for this study."))
     return with_references(read_submission(path, registry(), regime=regime, proposes=proposes), registry(), references)
 
 
@@ -83,7 +88,7 @@ def pack_named(path: Path) -> Pack | None:
 
 
 def resolve_references(references: PathLike | Sequence[PathLike]) -> References:
-    """Sort what a caller gave as `references` into folders to look in and names to borrow from."""
+    """Split the argument `references` into folders to search and names to borrow from."""
     given = [Path(references)] if isinstance(references, str | os.PathLike) else list(map(Path, references))
     places = tuple(path for path in given if path.is_dir())
     names = tuple(dict.fromkeys(str(path) for path in given if path not in places))
@@ -95,7 +100,7 @@ def resolve_references(references: PathLike | Sequence[PathLike]) -> References:
 
 
 def warn_of_idle_references(given: References, submissions: Sequence[Submission]) -> None:
-    """Say so if a reference that the caller named has none of the submissions' regimes, and so lends nothing."""
+    """Warn of each named reference that has none of the submissions' regimes, and so lends no baselines."""
     regimes = dict.fromkeys(name for submission in submissions for name in submission.benchmarks)
     lenders = {name: lender for submission in submissions for name, lender in submission.lenders.items()}
     for name in given.names:
@@ -110,6 +115,10 @@ def is_quoted(path: Path) -> bool:
     return str(path) in QUOTED and not path.exists()
 
 
+def _kind_of(source: object) -> str:
+    return "a path" if isinstance(source, str | os.PathLike) else f"a {type(source).__name__}"
+
+
 def load(
     path: "PathLike | DataFrame | Mapping[str, Any]",
     *,
@@ -121,29 +130,53 @@ def load(
     percent: bool | None = None,
     rows: Literal["runs", "tasks"] | None = None,
 ) -> Submission:
-    """Read a submission's folder, a score table, a bundled reference, a DataFrame or a dict of arrays.
+    """Read scores from a folder, a file, a named reference or data in memory.
 
-    `regime` is that of the rows that name none. `references` are packs to borrow baselines from, by name, or
-    folders in which to look for pinned submissions.
-    The rest describe data in memory: a matrix's `tasks`, the table that `normalised` it or False if it is raw, whether
-    that was in `percent`, and what the `rows` of a square one are.
+    Args:
+        path: What to read: a submission's folder, a tidy or wide score table (CSV, TSV or xlsx), the name of a pack
+            or of a bundled reference, a tidy or wide DataFrame, or a dict of the form `{algorithm: {task: runs}}` or
+            `{algorithm: matrix}`. A matrix has the shape `[runs, tasks]`. In either dict, an extra last axis holds
+            the checkpoints of a learning curve.
+        regime: The regime (training budget and evaluation conditions) of scores that name none, such as
+            `"atari-100k"`. It never overrides a regime that a table or a manifest states.
+        proposes: The algorithm that the submission proposes, in place of the one in its manifest.
+        references: Where to borrow baselines from: the names of packs or bundled references, or folders in which to
+            look for the submissions that the manifest pins by hash.
+        tasks: The tasks of a matrix, in order. Only for a dict, and required if it holds matrices.
+        normalised: The reference table by which the scores were normalised, such as `"human-random"`, or `False` if
+            they are raw. Normalised scores are converted back to raw ones. Only for a DataFrame or a dict, and
+            required for matrices.
+        percent: Whether the normalised scores put the reference score at 100 and not at 1. Required if their median
+            is above 5.
+        rows: Whether the rows of a matrix are `"runs"` or `"tasks"`. By default they are runs, but a square matrix
+            requires this argument.
+
+    Returns:
+        The submission, with raw scores and any borrowed baselines. A failed run has NaN as its score, and a warning
+            is logged for it.
+
+    Raises:
+        InputError: If the source cannot be read, is ambiguous, or names an unknown task, regime or reference, or if an
+            argument does not apply to this kind of source. The error lists every problem that was found.
     """
     given = resolve_references(references)
     if isinstance(path, Mapping):
         arrays = array_contents(path, registry(), tasks=tasks, normalised=normalised, percent=percent, rows=rows)
         return with_references(in_memory(arrays, regime, proposes), registry(), given)
-    if len(tasks) or rows:
-        raise InputError(Problem("tasks and rows", "they describe a dict of matrices, and this is none.", "drop them."))
+    if unused := [name for name, passed in (("tasks", len(tasks)), ("rows", rows)) if passed]:
+        cause = f"this argument applies only to a dict of arrays, but the source is {_kind_of(path)}."
+        raise InputError(*(Problem(name, cause, f"remove `{name}`.") for name in unused))
     if is_frame(path):
         frame = frame_contents(path, registry(), normalised=normalised, percent=percent)
         return with_references(in_memory(frame, regime, proposes), registry(), given)
-    if normalised is not None or percent is not None:
-        fix = "bring a file in with `regimes import`, which has --normalised and --raw."
-        raise InputError(Problem("normalised and percent", "they describe data in memory.", fix))
+    if unused := [name for name, value in (("normalised", normalised), ("percent", percent)) if value is not None]:
+        cause = f"this argument applies only to a DataFrame or a dict of arrays, but the source is {_kind_of(path)}."
+        instead = "or read the table with pandas and pass the DataFrame."
+        raise InputError(*(Problem(name, cause, f"remove `{name}`, {instead}") for name in unused))
     submission = load_source(path, regime=regime, proposes=proposes, references=given)
     warn_of_idle_references(given, [submission])
     if failures := submission.failures:
-        names = listing((f"{each} in {each.regime}" for each in failures), most=3)
+        names = listing((f"{run} in {run.regime}" for run in failures), most=3)
         warning = f"{submission.path}: {count(len(failures), 'run')} failed, with NaN for a score: {names}."
         logging.getLogger("rl_regimes").warning("%s", printable(warning))
     return submission

@@ -36,7 +36,7 @@ CHUNK_BYTES = 2**20
 class Packed(NamedTuple):
     report: Report
     faults: list[Finding]
-    """The findings that keep the runs from being lent. If there is any, nothing was written."""
+    """The integrity findings that prevent packing. If there are any, no archive was written."""
     pack: Pack
     archive: Path
 
@@ -44,18 +44,18 @@ class Packed(NamedTuple):
 def make_pack(folder: Path, name: str | None, out: Path | None, jobs: int | None) -> Packed:
     """Check the submission in `folder`, replay every episode, and write its archive unless an integrity rule fails.
 
-    The five principles do not hold it back: a pack with one regime or one baseline is still worth borrowing.
+    The rules of the five principles need not pass, because a pack with one regime or one baseline is still useful.
     """
     name = name or folder.resolve().name
     archive = out or Path(f"{name}.zip")
     pack = Pack(name, submission_hash(folder), folder)
     submission = read_submission(folder, registry())
-    _refuse_unfit(pack, submission, archive)
+    _check_packable(pack, submission, archive)
     report = check_submission(
         replayed(submission, registry(), sample=None, seed=0, jobs=jobs, progress=True), registry()
     )
-    integrity = (each for each in report.findings if each.principle == 0 and each.level == "must")
-    if not (faults := [each for each in integrity if each.status in ("fail", "unknown")]):
+    integrity = (finding for finding in report.findings if finding.principle == 0 and finding.level == "must")
+    if not (faults := [finding for finding in integrity if finding.status in ("fail", "unknown")]):
         with atomic_write(archive, overwrite=False) as file:
             write_archive(folder, name, file)
             if submission_hash(folder) != pack.sha256:
@@ -64,21 +64,21 @@ def make_pack(folder: Path, name: str | None, out: Path | None, jobs: int | None
     return Packed(report, faults, pack, archive)
 
 
-def _refuse_unfit(pack: Pack, submission: Submission, archive: Path) -> None:
+def _check_packable(pack: Pack, submission: Submission, archive: Path) -> None:
     problems, where = Problems(), str(pack.folder)
     if not PACK_NAME.fullmatch(pack.name):
         fix = "give --name with up to 60 of a-z, 0-9, dots, hyphens and underscores, such as --name my-lab-atari."
         problems.add(Problem(where, f"{pack.name!r:.80} is not a valid name for a pack.", fix))
     elif is_reserved(pack.name):
-        problems.add(Problem(where, f"rl-regimes ships a reference named {pack.name}.", "give another with --name."))
+        problems.add(Problem(where, f"rl-regimes ships a reference named {pack.name}.", "choose another with --name."))
     if archive.exists():
         problems.add(Problem(str(archive), "this file already exists.", "delete it, or name another with --out."))
     if declared := dict.fromkeys(result.algorithm for result in submission.results if result.imported):
         cause = f"the scores of {listing(declared)} come from a table, and a pack holds only runs that can be replayed."
         problems.add(Problem(where, cause, "remove `scores` from the manifest."))
     if trials := [name for name, benchmark in submission.benchmarks.items() if benchmark.is_trial]:
-        cause = f"the folder has runs in {listing(trials)}, and a trial is not a run of its regime."
-        problems.add(Problem(where, cause, "delete those files from runs/, and their sections from the manifest."))
+        cause = f"the folder has runs in {listing(trials)}, and a trial (a quick test) is not a run of its regime."
+        problems.add(Problem(where, cause, "delete the trial's files from runs/, and its section from the manifest."))
     if submission.manifest.references:
         cause = "the manifest has references, and a pack lends only runs of its own."
         problems.add(Problem(where, cause, "remove `references` from the manifest."))
@@ -86,14 +86,14 @@ def _refuse_unfit(pack: Pack, submission: Submission, archive: Path) -> None:
 
 
 def fetch_pack(url: str, sha256: str) -> Pack:
-    """Download a pack's archive into the user's cache, unless the cache already has that pack, whole.
+    """Download a pack's archive into the user's cache, unless the cache already has an intact copy.
 
-    `sha256` is the hash that `regimes pack` printed, which is that of the runs and not of the archive.
+    `sha256` is the hash that `regimes pack` printed, which covers the pack's files and is not the archive's checksum.
     """
     if not SHA256.fullmatch(sha256 := sha256.strip().lower()):
         fix = "give the hash that `regimes pack` printed for the pack."
         raise InputError(Problem("--sha256", f"found {sha256!r:.80}, which is not 64 hexadecimal digits.", fix))
-    if (known := pack_with_hash(sha256)) and _is_whole(known):
+    if (known := pack_with_hash(sha256)) and _is_intact(known):
         return known
     home = cache_folder() / sha256
     try:
@@ -106,11 +106,11 @@ def fetch_pack(url: str, sha256: str) -> Pack:
             folder.parent.rename(home)
     except OSError as error:
         cause = f"the pack cannot be written there ({error.strerror})."
-        raise InputError(Problem(str(home.parent), cause, "make room, or make that folder writable.")) from None
+        raise InputError(Problem(str(home.parent), cause, "free disk space, or make that folder writable.")) from None
     return Pack(folder.name, sha256, home / folder.name)
 
 
-def _is_whole(pack: Pack) -> bool:
+def _is_intact(pack: Pack) -> bool:
     try:
         return bool(read_pack(pack, registry()))
     except InputError:
@@ -140,14 +140,16 @@ def _download(url: str, path: Path) -> None:
 def _refuse_long_download(url: str, size_bytes: int) -> None:
     if size_bytes > MAX_PACK_MEGABYTES * 2**20:
         cause = f"the download is over the limit of {MAX_PACK_MEGABYTES:,} MB."
-        raise InputError(Problem(url, cause, "check that the URL is a pack's."))
+        raise InputError(Problem(url, cause, "check that the URL leads to an archive that `regimes pack` wrote."))
 
 
 def _verify(folder: Path, sha256: str, url: str) -> None:
     if (found := submission_hash(folder)) != sha256:
-        fix = "ask its authors for the hash that `regimes pack` printed, which is not the zip file's own checksum."
+        fix = (
+            "ask the pack's authors for the hash that `regimes pack` printed, which is not the zip file's own checksum."
+        )
         raise InputError(Problem(url, f"the pack has the hash {found}, not {sha256}. Nothing was kept.", fix))
     if is_reserved(folder.name):
-        cause = f"the pack is named {folder.name}, as is a reference that rl-regimes ships, and it is not that one."
+        cause = f"the pack is named {folder.name}, but rl-regimes ships a different reference of that name."
         raise InputError(Problem(url, cause, "upgrade rl-regimes, or ask its authors to pack it under another name."))
     read_submission(folder, registry())

@@ -18,54 +18,75 @@ from rl_regimes.utils.errors import InputError, Problem
 
 
 def import_scores(
-    format_name: Annotated[str, typer.Argument(metavar="FORMAT", help="One of `regimes list readers`.")],
+    format_name: Annotated[str, typer.Argument(metavar="FORMAT", help="A format from `regimes list readers`.")],
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files, or folders to search for them.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The submission's folder, new or to be added to.")],
-    regime: Annotated[str | None, typer.Option(metavar="R", help="The regime in which these were run.")] = None,
-    algorithm: Annotated[str | None, typer.Option(metavar="A", help="Whose scores these are.")] = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The submission's folder, new or existing.")],
+    regime: Annotated[str | None, typer.Option(metavar="R", help="The regime (training budget) of these runs.")] = None,
+    algorithm: Annotated[str | None, typer.Option(metavar="A", help="The algorithm that earned these scores.")] = None,
     tasks: Annotated[
-        list[str] | None, typer.Option("--task", metavar="T", help="Their task. For a matrix, each task in order.")
+        list[str] | None,
+        typer.Option(
+            "--task", metavar="T", help="The task of these runs. For a matrix, repeat it for each task, in order."
+        ),
     ] = None,
     suite: Annotated[
-        str | None, typer.Option(metavar="S", help="A matrix has this suite's tasks, in alphabetical order.")
+        str | None,
+        typer.Option(metavar="S", help="The suite whose tasks, in alphabetical order, are a matrix's tasks."),
     ] = None,
     seed: Annotated[str | None, typer.Option(metavar="N", help="The run's seed.")] = None,
     layout: Annotated[
-        str | None, typer.Option(metavar="PATTERN", help="What the paths say, as in '{algorithm}/{task}_{seed}'.")
+        str | None,
+        typer.Option(metavar="PATTERN", help="Read names from the paths, as in '{algorithm}/{task}_{seed}'."),
     ] = None,
     renames: Annotated[
-        list[str] | None, typer.Option("--rename", metavar="OLD=NEW", help="Another name for an algorithm.")
+        list[str] | None, typer.Option("--rename", metavar="OLD=NEW", help="Rename an algorithm. Repeat it for more.")
     ] = None,
-    score_kind: Annotated[ScoreKind | None, typer.Option(help="Which score these are.")] = None,
+    score_kind: Annotated[
+        ScoreKind | None,
+        typer.Option(help="Whether the scores are final evaluations, best checkpoints or training returns."),
+    ] = None,
     conditions: Annotated[
-        list[str] | None, typer.Option("--condition", metavar="KEY=VALUE", help="As in eval_epsilon=0.001.")
+        list[str] | None,
+        typer.Option("--condition", metavar="KEY=VALUE", help="An evaluation condition, as in eval_epsilon=0.001."),
     ] = None,
-    raw: Annotated[bool, typer.Option("--raw", help="The scores are raw, whatever they look like.")] = False,
+    raw: Annotated[bool, typer.Option("--raw", help="The scores are raw, even if they look normalised.")] = False,
     normalised: Annotated[
-        str | None, typer.Option(metavar="TABLE", help="They were normalised by this table, such as human-random.")
+        str | None,
+        typer.Option(metavar="TABLE", help="The reference table that normalised the scores, such as human-random."),
     ] = None,
     percent: Annotated[
-        bool | None, typer.Option("--percent/--no-percent", help="Whether its reference was set at 100, not 1.")
+        bool | None,
+        typer.Option("--percent/--no-percent", help="Whether the normalised scores put the reference at 100, not 1."),
     ] = None,
     columns: Annotated[
         list[str] | None,
-        typer.Option("--column", metavar="OURS=THEIRS", help="A table's name for a column, as in task=config.game."),
+        typer.Option(
+            "--column", metavar="OURS=THEIRS", help="Your table's name for a standard column, as in task=config.game."
+        ),
     ] = None,
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The workbook's sheet to read.")] = None,
     decimal: Annotated[Literal["point", "comma"] | None, typer.Option(help="A table's decimal mark.")] = None,
-    rows: Annotated[Literal["runs", "tasks"] | None, typer.Option(help="What a matrix's rows are.")] = None,
-    unit: Annotated[Literal["frames", "steps"] | None, typer.Option(help="Of a monitor's episode lengths.")] = None,
+    rows: Annotated[
+        Literal["runs", "tasks"] | None, typer.Option(help="Whether a matrix's rows are runs or tasks.")
+    ] = None,
+    unit: Annotated[
+        Literal["frames", "steps"] | None,
+        typer.Option(help="The unit of episode lengths in Stable-Baselines3 monitor files."),
+    ] = None,
     window_steps: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Average training episodes over this many steps.")
     ] = None,
     iteration_frames: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="The length of an iteration, or between checkpoints.")
+        int | None, typer.Option(min=1, metavar="N", help="The frames in one iteration, or between two checkpoints.")
     ] = None,
     first_iteration: Annotated[
-        int | None, typer.Option(min=0, max=1, metavar="0|1", help="The iteration that ends after that many frames.")
+        int | None, typer.Option(min=0, max=1, metavar="0|1", help="Whether iterations are counted from 0 or from 1.")
     ] = None,
 ) -> None:
-    """Make a submission of another tool's files, or add them to one. It asks for what the files cannot say."""
+    """Import another tool's files into a new or existing submission.
+
+    If the files do not say something that is needed, the command stops and names the flag to add.
+    """
     with reporting_errors():
         hints = Hints(
             algorithm=algorithm,
@@ -98,7 +119,8 @@ def import_scores(
 
 def _tasks(tasks: list[str] | None, suite: str | None) -> list[str]:
     if tasks and suite:
-        raise InputError(Problem("--suite", "both a suite and tasks are named.", "give one or the other."))
+        cause = f"both a suite ({suite}) and tasks are named, but a suite is already a list of tasks."
+        raise InputError(Problem("--suite", cause, "give one or the other: --suite or --task."))
     return sorted(registration.registry().suites.find(suite, "--suite").tasks) if suite else tasks or []
 
 

@@ -18,7 +18,7 @@ def init(
     regime: TableRegimeOption = None,
     proposes: ProposesOption = None,
 ) -> None:
-    """Write a commented manifest, filled in from a score table."""
+    """Start a submission with a commented manifest, filled in from a score table if you give one."""
     with reporting_errors():
         start_submission(folder, scores, registry(), regime=regime, proposes=proposes)
     typer.echo(f"Wrote {folder / MANIFEST_NAME}. Fill in its commented lines, then:")

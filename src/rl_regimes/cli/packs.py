@@ -12,9 +12,9 @@ from rl_regimes.utils.text import listing, printable
 def pack(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `regimes run` wrote.")],
     name: Annotated[
-        str | None, typer.Option("--name", metavar="NAME", help="What borrowers call it. By default the folder's name.")
+        str | None, typer.Option("--name", metavar="NAME", help="The pack's name. By default the folder's name.")
     ] = None,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="The archive. By default NAME.zip.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="The archive to write. By default NAME.zip.")] = None,
     jobs: ReplayJobsOption = None,
     plugins: PluginsOption = None,
 ) -> None:
@@ -31,7 +31,7 @@ def pack(
 
 
 def fetch(
-    url: Annotated[str, typer.Argument(metavar="URL", help="Where the archive that `regimes pack` wrote is.")],
+    url: Annotated[str, typer.Argument(metavar="URL", help="The URL of an archive that `regimes pack` wrote.")],
     sha256: Annotated[str, typer.Option("--sha256", metavar="HASH", help="The hash that `regimes pack` printed.")],
     plugins: PluginsOption = None,
 ) -> None:

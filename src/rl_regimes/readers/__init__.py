@@ -1,1 +1,1 @@
-"""Files to models, once, at the edge. Reading never imports or runs anything that a file names."""
+"""Reads files into validated models. Reading never imports or runs anything that a file names."""

@@ -1,4 +1,4 @@
-"""A keeper's policy file. A name in it that means nothing is refused: it would ask for nothing."""
+"""Reads the policy file in which a benchmark's maintainer sets extra requirements for submissions."""
 
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from rl_regimes.utils.errors import Problems
 
 
 def read_policy(path: Path, registry: Registry) -> BenchmarkPolicy:
+    """Read a policy, and refuse unknown rules, regimes and suites, because a typo would silently require nothing."""
     policy, problems = parse(BenchmarkPolicy, read_toml(path), str(path)), Problems()
     for name in policy.must_pass:
         if name != EVERY_WARNING:

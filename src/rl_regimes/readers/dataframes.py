@@ -1,13 +1,12 @@
-"""DataFrames and dicts of arrays, in and out. pandas is imported only to make a DataFrame."""
+"""Reads scores from DataFrames and from dicts of arrays. This module never imports pandas."""
 
-import re
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeGuard
 
-from rl_regimes.plugins import Hints, Table
+from rl_regimes.plugins import Hints
 from rl_regimes.plugins.registry import Registry
 from rl_regimes.readers.importing.overrides import with_hints
 from rl_regimes.readers.submissions.contents import Contents, bare_contents, tidy_or_wide_table
@@ -20,19 +19,8 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-_KEYWORDS = {
-    r"add --raw, or --normalised TABLE": "pass normalised=False, or normalised=TABLE",
-    r"add --task for each.*": "pass tasks=[...], in their order.",
-    r"--rows (\w+)": r'rows="\1"',
-    r"--no-percent": "percent=False",
-    r"--percent(?= if)": "percent=True",
-    r"(?<!and )--normalised": "normalised",
-}
-"""The arguments that stand here for the flags of `regimes import`."""
-
-
 def is_frame(source: object) -> TypeGuard["DataFrame"]:
-    """Whoever holds one has imported pandas already."""
+    """Return whether `source` is a DataFrame. A caller who has one has already imported pandas."""
     pandas = sys.modules.get("pandas")
     return pandas is not None and isinstance(source, pandas.DataFrame)
 
@@ -45,15 +33,12 @@ def frame_contents(
     percent: bool | None = None,
     name: str = "DataFrame",
 ) -> Contents:
-    """A tidy or a wide table. `normalised` names the scores' reference table; False vouches that they are raw."""
+    """Read a DataFrame as a tidy or a wide table. The keywords are those of `rl_regimes.load`."""
 
-    def read(hints: Hints) -> Table:
-        problems = Problems()
-        table = tidy_or_wide_table([_sheet(frame, name)], hints, problems)
-        problems.raise_any()
-        return table
-
-    return _contents(read, _hints(registry, normalised, percent), name)
+    hints, problems = _hints(registry, normalised, percent), Problems()
+    table = tidy_or_wide_table([_sheet(frame, name)], hints, problems)
+    problems.raise_any()
+    return bare_contents(Path(name), with_hints(table, hints))
 
 
 def array_contents(
@@ -66,43 +51,32 @@ def array_contents(
     rows: Literal["runs", "tasks"] | None = None,
     name: str = "arrays",
 ) -> Contents:
-    """{algorithm: {task: runs}}, or {algorithm: runs x tasks}, which needs `tasks` and `normalised`.
-
-    `rows` says which way round a square matrix is. One more axis holds a curve's checkpoints.
-    """
+    """Read {algorithm: {task: runs}} or {algorithm: runs x tasks}. The keywords are those of `rl_regimes.load`."""
     if rows not in (None, "runs", "tasks"):
         raise InputError(unknown_name("rows", "axis", str(rows), ["runs", "tasks"]))
     names = [tasks] if isinstance(tasks, str) else list(map(str, tasks))
     hints = replace(_hints(registry, normalised, percent), tasks=names, rows=rows)
-    return _contents(lambda hints: matrix_table(arrays, name, hints), hints, name)
+    return bare_contents(Path(name), with_hints(matrix_table(arrays, name, hints), hints))
 
 
 def _hints(registry: Registry, normalised: str | bool | None, percent: bool | None) -> Hints:
     families = [family for family in registry.families.values() if family.tasks]
     if normalised is True:
-        fix = f"name it: {listing((repr(name) for family in families for name in family.tables), 'or')}."
-        raise InputError(Problem("normalised", "True does not say by which table.", fix))
+        tables = listing((f'normalised="{name}"' for family in families for name in family.tables), "or")
+        cause = "found True, which does not say which table of random and reference scores was used."
+        raise InputError(Problem("normalised", cause, f"pass {tables}."))
     return Hints(raw=normalised is False, normalised=normalised or None, percent=percent, families=families)
 
 
-def _contents(read: Callable[[Hints], Table], hints: Hints, name: str) -> Contents:
-    try:
-        return bare_contents(Path(name), with_hints(read(hints), hints))
-    except InputError as error:
-        problems = [Problem(each.where.removeprefix("--"), each.cause, _in_python(each.fix)) for each in error.problems]
-        raise InputError(*problems) from None
-
-
-def _in_python(fix: str) -> str:
-    for flag, keyword in _KEYWORDS.items():
-        fix = re.sub(flag, keyword, fix)
-    return fix
-
-
 def _sheet(frame: "DataFrame", name: str) -> Sheet:
-    """A row's line is its position, from 0. An index is read as columns, unless it only numbers the rows."""
+    """Return the frame as text cells, with rows numbered from 0.
+
+    The index is read as columns, unless it only numbers the rows.
+    """
     if frame.columns.nlevels > 1:
-        raise InputError(Problem(name, "its columns have several levels.", "flatten them, or pass a tidy DataFrame."))
+        cause = f"the columns have several levels ({frame.columns.nlevels}), but a score table has one row of headings."
+        fix = "flatten the columns, or pass a tidy DataFrame with the columns algorithm, task, seed and score."
+        raise InputError(Problem(name, cause, fix))
     index = frame.index.to_frame(index=False)
     levels = [i for i, level in enumerate(frame.index.names) if level or index.dtypes.iloc[i].kind not in "iu"]
     levels = [i for i in levels if frame.index.names[i] not in list(frame.columns)]

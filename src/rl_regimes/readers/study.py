@@ -1,4 +1,4 @@
-"""A study from its file, its arguments, or both."""
+"""Builds a study from a study file, from arguments, or from both."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,9 +16,10 @@ def is_study(path: Path) -> bool:
 
 
 def read_study(path: Path | None, arguments: Mapping[str, Any]) -> Study:
-    """Arguments replace the file's values, key by key: a bare KEY also replaces its ALGORITHM.KEY.
+    """Return the study in `path`, with each argument that is not None in place of the file's value.
 
-    Where the file defines regimes, `regimes` picks among its sections.
+    Settings are replaced key by key, and a bare KEY also replaces the file's ALGORITHM.KEY. If the file defines its own
+    regimes, the argument `regimes` selects among them.
     """
     given = {name: value for name, value in arguments.items() if value is not None}
     overrides = parse(Study, {"protocol": PROTOCOL_VERSION, **given}, "arguments")
@@ -37,8 +38,8 @@ def read_study(path: Path | None, arguments: Mapping[str, Any]) -> Study:
 
 
 def _flat(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """TOML reads `c51.atoms = 21` as a table."""
+    """Flatten settings to dotted keys, because TOML reads `c51.atoms = 21` as a nested table."""
     flat: dict[str, Any] = {}
     for key, value in settings.items():
-        flat |= {f"{key}.{inner}": each for inner, each in value.items()} if isinstance(value, dict) else {key: value}
+        flat |= {f"{key}.{inner}": item for inner, item in value.items()} if isinstance(value, dict) else {key: value}
     return flat

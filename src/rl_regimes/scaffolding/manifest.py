@@ -1,4 +1,7 @@
-"""The commented manifest that `regimes init` writes. It states what a table shows and leaves the rest to be said."""
+"""Writes the starter manifest of `regimes init` and `regimes import`.
+
+The manifest states what the tables show. Facts that only the author knows are commented-out lines with example values.
+"""
 
 import tomllib
 from collections.abc import Iterator, Sequence
@@ -15,8 +18,8 @@ SCHEMA_NAME = "submission.schema.json"
 _CHOICES = {
     "score_kind": '"final", "best_checkpoint" or "training"',
     "sticky_action_probability": "0.0 without sticky actions; with them it is usually 0.25",
-    "eval_epsilon": "the chance of a random action in evaluation",
-    "eval_episodes": "whole episodes behind each run's score",
+    "eval_epsilon": "the probability of a random action in evaluation",
+    "eval_episodes": "how many whole episodes each run's score is the mean of",
 }
 _USUAL = Conditions(score_kind="final", sticky_action_probability=0.0, eval_epsilon=0.05, eval_episodes=100)
 _CAPACITY = '{ parameters = 1_000_000, representation = "scalar", outputs_per_action = 1 }'
@@ -25,19 +28,19 @@ _CAPACITY = '{ parameters = 1_000_000, representation = "scalar", outputs_per_ac
 def starter_manifest(
     table: Submission | None, table_names: Sequence[str], *, regime: str | None, proposes: str | None
 ) -> str:
-    """`table` is what the files `table_names`, beside the manifest, hold together."""
+    """Return the text of a starter manifest. `table` holds the results in the files `table_names`, if there are any."""
     names = table.algorithms if table else [proposes or "my-agent", *CORE_ALGORITHMS]
     proposes = table.manifest.proposes if table else proposes
     example = proposes or next((name for name in names if name not in CORE_ALGORITHMS), names[0])
-    regimes = [each.name for each in table.benchmarks.values() if each.regime] if table else [regime] if regime else []
+    regimes = [runs.name for runs in table.benchmarks.values() if runs.regime] if table else [regime] if regime else []
     lines = [
         f"#:schema ./{SCHEMA_NAME}",
-        "# A line that is commented out is a fact that only you know, shown with an example value.",
-        "# `regimes check` names those that are still owed.",
+        "# The lines that are commented out are facts that only you know. Uncomment each one that applies,",
+        "# and replace its example value. `regimes check` lists the ones that are still missing.",
         "",
         f"protocol = {_quoted(PROTOCOL_VERSION)}",
         '# title = "..."',
-        _line("proposes", _quoted(example), "leave it out for a study of baselines", known=bool(proposes)),
+        _line("proposes", _quoted(example), "your new algorithm, if you have one", known=bool(proposes)),
         _line("scores", _array(table_names), "columns: algorithm, task, seed, score", known=bool(table)),
         '# references = ["papers-200m"]  # baselines that you did not train: see `regimes list references`',
     ]
@@ -46,12 +49,12 @@ def starter_manifest(
     for name in names:
         proposed = name == proposes or (name == example and name not in CORE_ALGORITHMS)
         lines += ["", *_algorithm(name, table, proposed=proposed)]
-    rival = next((name for name in ("dueling", *names) if name in names and name != example), "all")
+    baseline = next((name for name in ("dueling", *names) if name in names and name != example), "all")
     lines += [
         "",
         "# [[claims]]",
         f"# algorithm = {_quoted(example)}",
-        f'# beats = {_quoted(rival)}  # or "all"',
+        f'# beats = {_quoted(baseline)}  # or "all"',
         f"# regimes = {_array(regimes or ['atari-100k'])}",
         '# metric = "median"',
         "# gain = 0.1  # optional: (ours - theirs) / |theirs|",
@@ -60,7 +63,7 @@ def starter_manifest(
 
 
 def extended_manifest(text: str, before: Submission, after: Submission, table_name: str) -> str:
-    """A manifest that its owner has written in, with one more table and sections for what only that table has."""
+    """Return the manifest `text` with one more table, and sections for that table's new regimes and algorithms."""
     document = tomlkit.parse(text)
     document.setdefault("scores", tomlkit.array()).append(table_name)
     lines = []
@@ -82,10 +85,10 @@ def extended_manifest(text: str, before: Submission, after: Submission, table_na
 def _regime(benchmark: RegimeRuns | None, given: str | None) -> Iterator[str]:
     regime = benchmark and benchmark.regime
     name = regime.name if regime else given
-    off = "" if name else "# "
-    yield f"{off}[regimes.{_key(name or 'atari-100k')}]  # naming one declares its budget: `regimes list regimes`"
+    prefix = "" if name else "# "
+    yield f"{prefix}[regimes.{_key(name or 'atari-100k')}]  # the training budget: see `regimes list regimes`"
     if benchmark:
-        yield f"{off}suite = {_quoted(benchmark.suite.name)}"
+        yield f"{prefix}suite = {_quoted(benchmark.suite.name)}"
     for condition in REQUIRED_CONDITIONS:
         stated = {getattr(each, condition) for each in benchmark.own_conditions} if benchmark else {None}
         if None in stated:
@@ -109,13 +112,13 @@ def _algorithm(name: str, table: Submission | None, *, proposed: bool) -> Iterat
     if proposed:
         yield '# builds_on = "dueling"  # or "none", with builds_on_reason = "..."'
     elif name not in CORE_ALGORITHMS:
-        yield '# included_because = "..."  # a reason that holds in the regimes that were run'
+        yield '# included_because = "..."  # why this baseline is relevant in these regimes'
     core = name in CORE_ALGORITHMS
-    yield '# capacity = "standard"  # if it is the built-in network' if core else f"# capacity = {_CAPACITY}"
+    yield '# capacity = "standard"  # if you used the built-in network' if core else f"# capacity = {_CAPACITY}"
     if table and any(each.seed is None for found in table.benchmarks.values() for each in found.results_of(name)):
-        yield "# seeds = 5  # the runs behind each mean"
+        yield "# seeds = 5  # how many runs each mean is taken over"
     if proposed or core:
-        yield "# tuning_trials = 0  # configurations tried before this one"
+        yield "# tuning_trials = 0  # how many configurations you tried before this one"
 
 
 def _line(key: str, value: str, comment: str, *, known: bool) -> str:

@@ -59,6 +59,9 @@ def _edited_in_place(text: str, wanted: Mapping[str, Any], before: Submission, a
             del document["suites"][name]
             continue
         tasks = document["suites"][name]["tasks"]
+        if not _comments(tasks.as_string()):
+            document["suites"][name]["tasks"] = new_suites[name]["tasks"]
+            continue
         for index, task in enumerate(new_suites[name]["tasks"]):
             if task not in tasks:
                 tasks.insert(index, task)

@@ -28,7 +28,8 @@ def start_submission(
         write_new(folder, manifest_files(starter_manifest(None, [TABLE_NAME], regime=regime, proposes=proposes)))
         return
     if not scores.is_file() or scores.name == MANIFEST_NAME:
-        raise InputError(Problem(str(scores), "it is not a score table.", "name a CSV file."))
+        cause = "this path is not a score table." if scores.exists() else "there is no such file."
+        raise InputError(Problem(str(scores), cause, "give --from a CSV, TSV or xlsx file of scores."))
     problems = Problems()
     contents = read_contents(scores, registry, problems)
     table = assemble(contents, registry, problems, regime=regime, proposes=proposes)
@@ -38,17 +39,17 @@ def start_submission(
         name, content = TABLE_NAME, tidy_text(contents.tables[0].rows).encode()
     elif scores.resolve().is_relative_to(folder.resolve()):
         name = scores.resolve().relative_to(folder.resolve()).as_posix()
-    write_new(folder, {name: content} | manifest_files(described(table, [name], registry)))
+    write_new(folder, {name: content} | manifest_files(manifest_for(table, [name], registry)))
 
 
-def described(table: Submission, names: Sequence[str], registry: Registry) -> str:
-    """The manifest for bare tables of these names."""
-    return starter_manifest(as_run(table, registry), names, regime=None, proposes=None)
+def manifest_for(table: Submission, names: Sequence[str], registry: Registry) -> str:
+    """Return the starter manifest for `table`, whose rows are in the files `names`."""
+    return starter_manifest(with_own_suites(table, registry), names, regime=None, proposes=None)
 
 
-def as_run(table: Submission, registry: Registry) -> Submission:
-    """With the suites that it has. A bare table is otherwise held to its regimes' defaults."""
-    return replace(table, benchmarks={key: _on_own_suite(each, registry) for key, each in table.benchmarks.items()})
+def with_own_suites(table: Submission, registry: Registry) -> Submission:
+    """Return `table` with suites that match the tasks it has, in place of its regimes' default suites."""
+    return replace(table, benchmarks={key: _on_own_suite(runs, registry) for key, runs in table.benchmarks.items()})
 
 
 def manifest_files(manifest: str) -> dict[str, bytes]:
@@ -56,9 +57,9 @@ def manifest_files(manifest: str) -> dict[str, bytes]:
 
 
 def write_new(folder: Path, files: Mapping[str, bytes]) -> None:
-    """All of them, or none if one of the names is taken."""
+    """Write all of the files, or none of them if one would replace a different existing file."""
     with reporting_write_errors(folder):
-        new = {folder / each: content for each, content in files.items() if not _holds(folder / each, content)}
+        new = {folder / name: content for name, content in files.items() if not _holds(folder / name, content)}
         if taken := [path for path in new if path.exists() or path.is_symlink()]:
             raise InputError(*(problem for path in taken for problem in already_exists(path).problems))
         for path, content in new.items():
@@ -66,7 +67,7 @@ def write_new(folder: Path, files: Mapping[str, bytes]) -> None:
 
 
 def _is_tidy_text(path: Path) -> bool:
-    """Whether a manifest could list it as it is."""
+    """Return whether a manifest could list this file without converting it."""
     return bool(read_tables(path.resolve().parent, [path.resolve().name], Problems()))
 
 
@@ -78,7 +79,7 @@ def _on_own_suite(benchmark: RegimeRuns, registry: Registry) -> RegimeRuns:
     tasks = sorted({result.task for result in benchmark.results})
     suite = registry.choose_suite(benchmark.suite.family, "", tasks)
     if suite.name not in registry.suites:
-        # Dopamine's 60 games are the 55 and five that have no human score.
+        # Dopamine's 60 games are the suite of 55, plus five that have no human score.
         scaled = {task for task in tasks if task in benchmark.reference.scores}
         custom = suite.model_copy(update={"name": f"{benchmark.name if benchmark.regime else 'own'}-tasks"})
         suite = registry.suite_of(scaled) or custom

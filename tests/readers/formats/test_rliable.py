@@ -54,7 +54,7 @@ def test_runs_by_game_keep_their_uneven_counts(tmp_path, out):
 @pytest.mark.parametrize(
     ("content", "flags", "cause"),
     [
-        ({"a": [[1, 2], [3, 4], [5, 6]]}, [*GAMES, "--raw"], "its shape is (3, 2), for 3 tasks"),
+        ({"a": [[1, 2], [3, 4], [5, 6]]}, [*GAMES, "--raw"], "has the shape (3, 2), but you named 3 tasks"),
         ({"a": [[1, 2, 3], [4, 5]]}, [*GAMES, "--raw"], "uneven seed counts"),
         ({"Pong": [1, None]}, [], "found None"),
         ({"Pong": [1, True]}, [], "found True"),

@@ -52,7 +52,7 @@ def test_training_returns_cannot_pass_for_an_evaluation(tmp_path, out):
 def test_two_runs_in_one_folder_are_refused(tmp_path, out):
     for suffix in "ab":
         folder = log(tmp_path / FOLDER, [(900, 0), (1_800, 1)], suffix=suffix)
-    assert "go back" in refused(out, "tensorboard", folder)
+    assert "go backwards" in refused(out, "tensorboard", folder)
 
 
 @pytest.mark.parametrize("damage", [lambda data: data[:-5], lambda data: data[:-6] + b"\xff" + data[-5:]])

@@ -19,7 +19,7 @@ def test_a_dqn_zoo_run_needs_its_names_and_keeps_its_frames(tmp_path, out):
 
 def test_a_columns_name_is_believed(tmp_path, out):
     words = ["tidy", written(tmp_path / "results.csv", ZOO), *ONE_RUN, "--column"]
-    assert "named as a normalised one" in refused(out, *words, "score=normalized_return")
+    assert "suggests that its scores are normalised" in refused(out, *words, "score=normalized_return")
     assert "is training, and not final" in refused(out, *words, "score=train_episode_return", "--score-kind", "final")
     (run,), _ = imported(out, *words, "score=train_episode_return")
     assert (run.score, run.conditions.score_kind) == (17, "training")
@@ -47,7 +47,7 @@ def test_a_mapped_column_displaces_one_of_the_usual_name(tmp_path, out):
         (["--column", "score=a - return"], "Weights & Biases chart export"),
         (["--column", "scroe=x"], "did you mean score"),
         (["--column", "score"], "KEY=VALUE"),
-        (["--unit", "frames"], "no use for it"),
+        (["--unit", "frames"], "--unit: the format tidy does not use this flag"),
         (["--condition", "eval_epsilon=2"], "less than or equal to 1"),
     ],
 )

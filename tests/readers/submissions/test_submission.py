@@ -34,7 +34,7 @@ def test_every_problem_of_a_manifest_and_its_table_is_reported_at_once(regimes, 
         ({"protocol": "2.0"}, "upgrade rl-regimes"),
         ({"proposes": "mien"}, "did you mean mine"),
         ({"scores": ["../scores.csv"]}, "outside the submission's folder"),
-        ({"scores": ["absent.csv"]}, "absent.csv: it cannot be read"),
+        ({"scores": ["absent.csv"]}, "absent.csv: the file cannot be read"),
         ({"scores": []}, "holds no scores"),
         ({"regimes": {"control-lo": {}}}, "did you mean control-low"),
         ({"regimes": {"control-low": {"budget_steps": 10**6}}}, "cannot be defined again"),
@@ -103,7 +103,7 @@ def test_what_would_keep_the_reader_waiting_is_refused(regimes, tmp_path):
     table(tmp_path, gzip.compress(b"0" * 2**26, 1), "half.csv.gz")
     for manifest, message in {
         'scores = ["pipe.csv"]': "not an ordinary file",
-        f"scores = {['half.csv.gz'] * 1000}": "together they are over the limit of 128 MB",
+        f"scores = {['half.csv.gz'] * 1000}": "the tables together are over the limit of 128 MB",
         "#" * 2**20: "over the limit of 1 MB",
         "title = " + "[" * 10**5: "nested too deeply",
         "title = " + "9" * 5000: "not valid TOML",

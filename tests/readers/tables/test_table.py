@@ -54,7 +54,7 @@ def test_every_damaged_row_is_named_by_its_line(tmp_path):
     text = 'algorithm,task,score,eval_epsilon\n\na,pong,n/a,\na,pong,1,234,0\n,pong,,\na,pnog,1,\na,pong,"1,234",5\n'
     assert problems(table(tmp_path, text)) == [
         ":3 the score 'n/a' is not a plain number.",
-        ":4 the row has 5 cells and the header 4.",
+        ":4 the row has 5 cells, but the header has 4.",
         ":5 the algorithm '' is empty.",
         ":5 the score '' is empty.",
         ":7: eval_epsilon found 5.0, but it should be less than or equal to 1.",
@@ -66,7 +66,7 @@ def test_every_damaged_row_is_named_by_its_line(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "it is empty"),
+        ("", "the table is empty"),
         ("algorithm,task,score\n", "no scores"),
         ("algorithm,game,mean\na,pong,1", "no column score among algorithm, game and mean"),
         ("algorithm,task,game,score\na,pong,pong,1", "task and game mean the same"),

@@ -86,7 +86,7 @@ def test_seeds_may_be_a_column_or_the_headings(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (CLEAN.replace("1234.5", "1,234.5"), ":2: the row has 4 cells and the header 3"),
+        (CLEAN.replace("1234.5", "1,234.5"), ":2: the row has 4 cells, but the header has 3"),
         (CLEAN.replace(",702", ""), ":2: the row has 2 cells"),
         (CLEAN.replace("702", "7o2"), ":2: the score '7o2' of DrQ on Alien is not a plain number"),
         (CLEAN.replace("702", "70%"), "is a percentage"),
@@ -108,8 +108,9 @@ def test_what_is_damaged_or_ambiguous_is_refused(tmp_path, text, message):
 
 def test_a_workbook_with_two_tables_asks_which(tmp_path):
     path = workbook(tmp_path / "scores.xlsx", Old=CLEAN.replace("702", "1"), New=CLEAN)
-    with pytest.raises(InputError, match=r"(?s)Old and New.*--sheet"):
+    with pytest.raises(InputError, match=r"(?s)Old and New.*as a file of its own") as refusal:
         read(path)
+    assert "--sheet" in refusal.value.for_command_line()
     assert scores(imported(tmp_path / "out", "wide", path, "--sheet", "New")[0]) == EXPECTED
 
 

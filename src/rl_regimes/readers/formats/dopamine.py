@@ -1,4 +1,4 @@
-"""Dopamine's baselines: a file for each game, with each agent's mean training return in each iteration."""
+"""Reads Dopamine's baselines: a file for each game, with each agent's mean training return in each iteration."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -20,12 +20,13 @@ _LAYOUT = 'a list of {"Iteration", "Value", "Agent"}'
 _FILE_NAME = re.compile(r"(?P<game>.*?)(_(?P<network>CNN|Impala))?(\.json)?(\.gz)?", re.IGNORECASE | re.DOTALL)
 _VARIANTS = ("IQN", "QR-DQN", "Quantile (JAX)", "Rainbow")
 _VARIANTS_NOTE = (
-    "Dopamine's stock agents are not their papers': its IQN has 3-step returns, its quantile agent those and "
-    "prioritized replay, and its Rainbow no Double-Q, dueling or noisy layers. Say so with `variant` in the manifest."
+    "Dopamine's agents differ from the published algorithms: its IQN has 3-step returns, its quantile agent has "
+    "3-step returns and prioritized replay, and its Rainbow has no Double-Q, dueling or noisy layers. "
+    "Record this with `variant` in the manifest."
 )
 _POOLED_NOTE = (
-    "Where rows are grouped by iteration, nothing says which run a value is from. Only the last iteration was read, "
-    "a run for each of its values, so those runs have no curves."
+    "Some files group their rows by iteration and do not say which run a value is from. Only their last iteration "
+    "was read, with each value as one run, so those runs have no curves."
 )
 
 
@@ -52,7 +53,7 @@ def _read(path: Path, hints: Hints) -> Table:
     conditions = Conditions(score_kind="training", sticky_action_probability=sticky)
     rows: list[TableRow] = []
     notes = [
-        f"These are training returns, taken to be from iterations of {frames:,} frames (--iteration-frames) "
+        f"These are training returns, assumed to be from iterations of {frames:,} frames (--iteration-frames) "
         f"with a sticky action probability of {sticky} (--condition)."
     ]
     keys = {agent: spelling_key(agent) for agent in {record.agent for record in records}}
@@ -73,11 +74,13 @@ def _game_and_network(path: Path, hints: Hints) -> tuple[str, str | None]:
     assert name is not None  # Every part of the pattern is optional.
     game = name["game"] if hints.family_of(name["game"]) else next(iter(hints.tasks), None)
     if game is None:
-        raise InputError(Problem(str(path), "it is not named for a game.", "add --task, or name it like pong.json."))
+        cause = f"the file's name should give the game, but {name['game']!r} is not a known game."
+        raise InputError(Problem(str(path), cause, "add --task GAME, or rename the file, as in pong.json."))
     return game, name["network"]
 
 
 def _is_pooled(points: Sequence[_Point]) -> bool:
+    """Return whether the points are grouped by iteration, with the values of several runs side by side."""
     iterations = [point.iteration for point in points]
     return iterations == sorted(iterations) and 1 < len(set(iterations)) < len(iterations)
 
@@ -87,15 +90,15 @@ def _last_values(points: Sequence[_Point]) -> Iterator[tuple[int, _Point]]:
 
 
 def _runs_in_turn(points: Sequence[_Point]) -> Iterator[tuple[int, _Point]]:
-    """A run starts where the iteration returns to 0."""
+    """Yield each point with the index of its run. A new run starts wherever the iteration returns to 0."""
     run, previous = -1, None
     for point in points:
         if point.iteration == 0:
             run += 1
         elif previous is None or point.iteration <= previous:
             place = "comes first" if previous is None else f"follows {previous}"
-            cause = f"iteration {point.iteration} {place}, so it is not known which run it is from."
-            raise InputError(Problem(point.source, cause, "list each run in turn, from iteration 0."))
+            cause = f"iteration {point.iteration} {place}, so the run that it belongs to is unknown."
+            raise InputError(Problem(point.source, cause, "list the runs one after another, each from iteration 0."))
         previous = point.iteration
         yield run, point
 

@@ -1,4 +1,4 @@
-"""DreamerV3's published scores: for each run, the frames at which training episodes ended and what they scored."""
+"""Reads DreamerV3's published scores: for each run, the frame at which each training episode ended, and its return."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,9 +16,9 @@ from rl_regimes.utils.text import count, listing
 
 FRAMES_PER_STEP = 4
 WINDOW_FRAMES = 10_000
-"""The paper's table is the mean of the episodes that ended in the last such window."""
+"""The paper reports the mean of the episodes that ended in the last window of this length."""
 BIN_FRAMES = 100_000
-"""Where most points are at multiples of this, they are bins and not episodes."""
+"""If most points lie at multiples of this, the file holds averages over bins and not single episodes."""
 
 _Curves = dict[str, dict[int, float]]
 
@@ -35,7 +35,7 @@ class _Run(BaseModel, defer_build=True):
     seed: int
     xs: list[Annotated[StrictFloat, Field(ge=0, lt=1e15)]]
     ys: list[StrictFloat | None]
-    """None where no episode ended in a bin."""
+    """The scores, with None for a bin in which no episode ended."""
 
     def episodes(self) -> list[Episode]:
         return [Episode(x, y) for x, y in zip(self.xs, self.ys, strict=True) if y is not None]
@@ -46,7 +46,8 @@ def _read(path: Path, hints: Hints) -> Table:
     problems = Problems()
     for source, run in runs.items():
         if len(run.xs) != len(run.ys):
-            problems.add(Problem(source, f"it has {len(run.xs)} xs and {len(run.ys)} ys.", "give a score for each."))
+            cause = f"this run has {len(run.xs)} xs and {len(run.ys)} ys."
+            problems.add(Problem(source, cause, "give one score in ys for each frame count in xs."))
     problems.raise_any()
 
     released = _RELEASED_SETTINGS.get(path.name.partition(".")[0], Conditions())
@@ -65,28 +66,36 @@ def _read(path: Path, hints: Hints) -> Table:
         notes.append(f"These are training returns. A run's score is {meaning}.")
         if left_out := [f"{run.task} seed {run.seed}" for source, run in found if source not in curves]:
             named = listing(left_out, most=50)
-            notes.append(f"Left out for want of such a score: {count(len(left_out), 'run')} of {method}, {named}.")
+            notes.append(
+                f"Left out because they have no such score: {count(len(left_out), 'run')} of {method}, {named}."
+            )
     return Table(rows, notes=notes)
 
 
 def _bins(logs: Mapping[str, list[Episode]]) -> tuple[_Curves, str]:
-    """The 57-game files are averaged already. A long episode can leave a whole run's last bins empty."""
+    """Return the curves of a file that is already averaged over bins, and a description of their scores.
+
+    A long episode can leave the last bins of a complete run empty, so a run may end slightly before the others.
+    """
     curves = {source: window_means(log, BIN_FRAMES) for source, log in logs.items() if log}
-    least = LEAST_SHARE_OF_BUDGET * max(map(max, curves.values()), default=0)
-    whole = {source: curve for source, curve in curves.items() if max(curve) >= least}
-    return whole, f"its last bin that has a score, at {least:,.0f} frames or later"
+    least_frames = LEAST_SHARE_OF_BUDGET * max(map(max, curves.values()), default=0)
+    complete = {source: curve for source, curve in curves.items() if max(curve) >= least_frames}
+    return complete, f"its last bin that has a score, at {least_frames:,.0f} frames or later"
 
 
 def _windows(logs: Mapping[str, list[Episode]], hints: Hints) -> tuple[_Curves, str]:
-    """The last window must be most runs', or a few that ran over would put out all the others."""
+    """Return the curves of a file of single episodes, and a description of their scores.
+
+    Most runs must reach the last window. Otherwise a few runs that trained longer would exclude all the others.
+    """
     window = hints.window_steps * FRAMES_PER_STEP if hints.window_steps else WINDOW_FRAMES
     curves = {source: window_means(log, window) for source, log in logs.items()}
     end, longest = max((max(curve, default=0), source) for source, curve in curves.items())
-    whole = {source: curve for source, curve in curves.items() if end in curve}
-    if 2 * len(whole) < len(curves):
-        cause = f"most runs have no episode in this one's last {window:,} frames, which end at {end:,}."
-        raise InputError(Problem(longest, cause, "cut the runs to one length, or widen --window-steps."))
-    return whole, f"the mean of the episodes that ended in frames {end - window:,} to {end:,} (--window-steps)"
+    complete = {source: curve for source, curve in curves.items() if end in curve}
+    if 2 * len(complete) < len(curves):
+        cause = f"most runs have no episode in this run's last {window:,} frames, which end at {end:,}."
+        raise InputError(Problem(longest, cause, "cut the runs to one length, or give a larger --window-steps."))
+    return complete, f"the mean of the episodes that ended in frames {end - window:,} to {end:,} (--window-steps)"
 
 
 READER = Reader(

@@ -1,4 +1,4 @@
-"""rliable's score matrices, and the files of {game: runs} that are published for it."""
+"""Reads rliable's score matrices, and the files of {game: runs} that are published for it."""
 
 import re
 from pathlib import Path
@@ -12,7 +12,7 @@ _LAYOUT = "an object: {algorithm: runs x tasks}, {algorithm: {task: runs}} or {t
 
 
 def _read(path: Path, hints: Hints) -> Table:
-    # A pickle goes the way of arrays, where the refusal says how to save them.
+    # A pickle is passed to `read_npz`, whose error explains how to save the arrays instead.
     is_binary = path.suffix.casefold() in (".npz", ".npy", ".pkl", ".pickle")
     data = read_npz(path) if is_binary else read_json(path, dict[str, Any], _LAYOUT)
     return matrix_table(data, str(path), hints, name=re.sub(r"(?i)\.(json|npz)(\.gz)?$", "", path.name))

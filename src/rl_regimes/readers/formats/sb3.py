@@ -1,4 +1,4 @@
-"""Stable-Baselines3: the evaluations.npz of its EvalCallback, or else a run's monitor files."""
+"""Reads Stable-Baselines3 logs: the evaluations.npz that EvalCallback writes, or else a run's monitor files."""
 
 import itertools
 import math
@@ -14,7 +14,7 @@ from rl_regimes.readers.importing.training_curves import Episode, mean, training
 from rl_regimes.utils.errors import InputError, Problem, Problems, unknown_name
 
 LEARNING_STANDARD_ERRORS = 5
-"""A fixed policy's later episodes all but never beat its earlier ones by this many."""
+"""A fixed policy's later episodes almost never beat its earlier ones by this many standard errors."""
 LEAST_EPISODES_FOR_A_TREND = 20
 
 
@@ -38,7 +38,7 @@ def _checkpoints(path: Path, hints: Hints) -> Table:
     results = results[..., 0] if results.shape[2:] == (1,) else results  # Early versions kept an axis for the env.
     numeric = steps.dtype.kind in "iu" and results.dtype.kind in "fiu"
     if not (numeric and results.ndim == 2 and results.size and steps.shape == results.shape[:1] and steps.min() >= 0):
-        cause = "it lacks whole-number timesteps, each with a row of results."
+        cause = "the archive needs an array `timesteps` of whole numbers, and an array `results` with a row for each."
         raise InputError(Problem(str(path), cause, "name the evaluations.npz that EvalCallback wrote."))
     algorithm, task, seed = hints.identify(path)
     kind = "best_checkpoint" if hints.conditions.score_kind == "best_checkpoint" else "final"
@@ -67,40 +67,51 @@ def _training(monitor: Monitor, hints: Hints) -> Table:
         for end, score in curve.items()
         for step, frame in [(end, None) if per_step == 1 else (None, end)]
     ]
-    return Table(rows, notes=[window_note(steps), "If a monitor watched a finished agent, add --score-kind final."])
+    evaluation_note = "If the monitor logged the evaluation of a trained agent instead, add --score-kind final."
+    return Table(rows, notes=[window_note(steps), evaluation_note])
 
 
 def _lengths_per_step(monitor: Monitor, hints: Hints) -> int:
-    """An episode's length is in frames if the monitor sat inside the frame skip, which its file does not say."""
+    """Return how many units of a monitor's episode length make one agent step.
+
+    Lengths are in frames if the monitor was inside the frame-skip wrapper, and the file does not record that.
+    """
     task = monitor.env_id or next(iter(hints.tasks), None)
     if task is None:
-        return 1  # It is being asked for.
+        return 1  # The caller reports the missing task.
     family = hints.family_of(task)
     if family is None:
-        known = [name for each in hints.families for name in each.tasks]
+        known = [name for installed in hints.families for name in installed.tasks]
         raise InputError(unknown_name(monitor.where, "task", task, known))
     if family.frames_per_step == 1 or hints.unit == "frames":
         return family.frames_per_step
     if hints.unit is None:
-        fix = "add --unit frames if it came from make_atari_env on a NoFrameskip id, as in RL Zoo; else --unit steps."
-        raise InputError(Problem(monitor.where, "it does not say whether l counts frames or agent steps.", fix))
+        cause = "the monitor does not say whether its episode lengths (the column l) count frames or agent steps."
+        fix = (
+            "add --unit frames if the environment came from make_atari_env with a NoFrameskip id, as in RL Zoo. "
+            "Otherwise, add --unit steps."
+        )
+        raise InputError(Problem(monitor.where, cause, fix))
     if not hints.raw:
         cause = (
             "a monitor that counts agent steps may be outside the Atari wrappers, and log clipped, per-life returns."
         )
-        raise InputError(Problem(monitor.where, cause, "add --raw if r is the unclipped score of a whole game."))
+        raise InputError(
+            Problem(monitor.where, cause, "add --raw if the column r is the unclipped score of a whole game.")
+        )
     return 1
 
 
 def _evaluation(monitor: Monitor, hints: Hints) -> Table:
-    """Every episode is of one finished agent, as in RL Zoo's benchmark logs."""
+    """Read a monitor whose episodes all evaluate one trained agent, as in RL Zoo's benchmark logs."""
     if _improves(monitor.scores):
-        cause = "its returns rise as in training, so they are not one agent's evaluation."
-        raise InputError(Problem(monitor.where, cause, "drop --score-kind, or name the run's evaluations.npz."))
+        cause = "the monitor's returns rise as in training, so they cannot be the evaluation of one fixed agent."
+        raise InputError(Problem(monitor.where, cause, "remove --score-kind, or name the run's evaluations.npz."))
     algorithm, task, seed = hints.identify(monitor.where, task=monitor.env_id)
     conditions = Conditions(score_kind=hints.conditions.score_kind, eval_episodes=len(monitor.scores))
     row = TableRow(monitor.where, algorithm, task, mean(monitor.scores), seed, conditions=conditions)
-    return Table([row], notes=["A run's score is the mean of its monitor's episodes, taken to be whole and unclipped."])
+    note = "A run's score is the mean of its monitor's episodes, which are assumed to be whole and unclipped."
+    return Table([row], notes=[note])
 
 
 def _improves(scores: Sequence[float]) -> bool:

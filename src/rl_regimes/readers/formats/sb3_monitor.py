@@ -1,4 +1,4 @@
-"""The monitor files of one Stable-Baselines3 run, one for each of its environments."""
+"""Reads the monitor files of one Stable-Baselines3 run, which has one for each of its environments."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,9 +10,10 @@ from rl_regimes.readers.files import read_text
 from rl_regimes.readers.tables.numbers import Notation
 from rl_regimes.readers.tables.sheets import misshapen, text_sheets
 from rl_regimes.utils.errors import InputError, Problem, Problems
+from rl_regimes.utils.text import listing
 
 _AS_WRITTEN = "use the file as Stable-Baselines3 wrote it."
-_APART = "keep each run's monitor files in a folder of their own."
+_SEPARATE_FOLDERS = "keep each run's monitor files in a folder of their own."
 
 
 class Monitor(NamedTuple):
@@ -24,7 +25,7 @@ class Monitor(NamedTuple):
     lengths: Sequence[int]
 
 
-class _Opening(BaseModel, defer_build=True):
+class _Header(BaseModel, defer_build=True):
     t_start: FiniteFloat
     env_id: str | None = None
 
@@ -42,30 +43,35 @@ def read_monitors(files: Sequence[Path]) -> Monitor:
             logs.append(_read_file(path, problems))
     problems.raise_any()
     where = str(files[0] if len(files) == 1 else files[0].parent)
-    episodes = sorted((each for _, found in logs for each in found), key=lambda episode: episode.ended_seconds)
+    episodes = sorted((episode for _, found in logs for episode in found), key=lambda episode: episode.ended_seconds)
     if not episodes:
-        raise InputError(Problem(where, "no episode has ended in it.", "leave this run out, or train for longer."))
-    env_id, *others = {opening.env_id for opening, _ in logs}
+        cause = "the monitor has no finished episode."
+        raise InputError(Problem(where, cause, "leave this run out, or train for longer."))
+    env_id, *others = {metadata.env_id for metadata, _ in logs}
     if others:
-        raise InputError(Problem(where, "its monitor files are of different environments.", _APART))
-    if max(opening.t_start for opening, _ in logs) > min(found[-1].ended_seconds for _, found in logs if found):
-        raise InputError(Problem(where, "one monitor file ends before another starts: they are not one run.", _APART))
+        cause = f"the monitor files are from different environments: {listing(sorted(map(str, [env_id, *others])))}."
+        raise InputError(Problem(where, cause, _SEPARATE_FOLDERS))
+    if max(metadata.t_start for metadata, _ in logs) > min(found[-1].ended_seconds for _, found in logs if found):
+        cause = "one monitor file ends before another starts, so they are not one run."
+        raise InputError(Problem(where, cause, _SEPARATE_FOLDERS))
     # A monitor writes "None" for an environment that has no id.
     env_id = None if env_id == "None" else env_id
     return Monitor(where, env_id, [each.score for each in episodes], [each.length for each in episodes])
 
 
-def _read_file(path: Path, problems: Problems) -> tuple[_Opening, list[_Episode]]:
+def _read_file(path: Path, problems: Problems) -> tuple[_Header, list[_Episode]]:
     first, _, rest = read_text(path).replace("\r\n", "\n").replace("\r", "\n").partition("\n")
     try:
-        opening = _Opening.model_validate_json(first.removeprefix("#"))
+        metadata = _Header.model_validate_json(first.removeprefix("#"))
     except ValidationError:
-        raise InputError(Problem(f"{path}:1", 'it does not open with #{"t_start": ...}.', _AS_WRITTEN)) from None
+        cause = f'found {first!r:.40}, but a monitor file starts with #{{"t_start": ...}}.'
+        raise InputError(Problem(f"{path}:1", cause, _AS_WRITTEN)) from None
     by_commas, *_ = text_sheets(f"\n{rest}", path)
     records = by_commas.records()
     line, header = next(records, (2, list[str]()))
     if not {"r", "l", "t"} <= set(header):
-        raise InputError(Problem(f"{path}:{line}", "there are no columns r, l and t.", _AS_WRITTEN))
+        cause = f"found the header {','.join(header)!r:.60}, but a monitor file has the columns r, l and t."
+        raise InputError(Problem(f"{path}:{line}", cause, _AS_WRITTEN))
     episodes, notation = [], Notation()
     for line, cells in records:
         source = f"{path}:{line}"
@@ -80,8 +86,8 @@ def _read_file(path: Path, problems: Problems) -> tuple[_Opening, list[_Episode]
                 if name != "r" and not 0 <= values[name] < 1e15:
                     raise ValueError("is out of range")
             except ValueError as error:
-                problems.add(Problem(source, f"the {name} {cell!r:.60} {error}.", _AS_WRITTEN))
+                problems.add(Problem(source, f"the value {cell!r:.60} in column {name} {error}.", _AS_WRITTEN))
                 break
         else:
-            episodes.append(_Episode(opening.t_start + values["t"], values["r"], int(values["l"])))
-    return opening, episodes
+            episodes.append(_Episode(metadata.t_start + values["t"], values["r"], int(values["l"])))
+    return metadata, episodes

@@ -1,4 +1,4 @@
-"""TensorBoard event files as CleanRL writes them. Every event is read: nothing is sampled."""
+"""Reads TensorBoard event files as CleanRL writes them. Every event is read, with no downsampling."""
 
 import re
 from collections import defaultdict
@@ -15,7 +15,7 @@ from rl_regimes.utils.text import listing
 
 TRAINING_TAG = "charts/episodic_return"
 EVALUATION_TAG = "eval/episodic_return"
-"""Its step is the episode's index, not the agent's."""
+"""The step of this scalar is the index of the episode, and not a step of training."""
 RECORD_FRAMING_BYTES = 16
 
 _FOLDER_NAME = re.compile(r"(?P<env_id>.+?)__(?P<exp_name>.+)__(?P<seed>\d+)__\d+")
@@ -34,12 +34,16 @@ def _read(files: Sequence[Path], hints: Hints) -> Table:
     kind = hints.conditions.score_kind
     tag = TRAINING_TAG if kind in (None, "training") else EVALUATION_TAG
     if tag not in scalars:
-        cause = f"it has no {tag}, only {listing(scalars)}." if scalars else "it has no scalars."
-        fix = "drop --score-kind: these are training returns." if TRAINING_TAG in scalars else "name CleanRL's runs."
+        cause = f"the log has no scalar {tag}, only {listing(scalars)}." if scalars else "the log has no scalars."
+        fix = "name the folders that CleanRL wrote, or export the scores as CSV and use `regimes import tidy`."
+        if TRAINING_TAG in scalars:
+            fix = "remove --score-kind, because these are training returns."
+        elif EVALUATION_TAG in scalars:
+            fix = f"use --score-kind final, which reads {EVALUATION_TAG}."
         raise InputError(Problem(str(folder), cause, fix))
     episodes = scalars[tag]
     if episodes != sorted(episodes, key=lambda episode: episode.end) or episodes[0].end < 0:
-        cause = f"the steps of {tag} go back, as when two runs share a folder."
+        cause = f"the steps of {tag} go backwards, as they do when two runs share a folder."
         raise InputError(Problem(str(folder), cause, "keep each run's event files in a folder of their own."))
     algorithm, task, seed = hints.identify(
         folder, algorithm=settings.get("exp_name"), task=settings.get("env_id"), seed=settings.get("seed")
@@ -60,7 +64,7 @@ def _read(files: Sequence[Path], hints: Hints) -> Table:
 
 def _read_log(files: Sequence[Path]) -> _Log:
     scalars, settings = defaultdict[str, list[Episode]](list), dict[str, str]()
-    for path in sorted(files):  # Their names begin with the time.
+    for path in sorted(files):  # The names of event files start with the time.
         for event in _events(path):
             for value in event.summary.value:
                 if value.HasField("simple_value"):
@@ -76,7 +80,7 @@ def _events(path: Path) -> Iterator[Any]:
         from tensorboard.backend.event_processing.event_file_loader import RawEventFileLoader
         from tensorboard.compat.proto.event_pb2 import Event
     except ImportError:
-        fix = "pip install tensorboard."
+        fix = "run `pip install tensorboard`."
         raise InputError(Problem("tensorboard", "this format needs the tensorboard package.", fix)) from None
 
     size, offset = path.stat().st_size, 0
@@ -85,11 +89,12 @@ def _events(path: Path) -> Iterator[Any]:
         for record in RawEventFileLoader(str(path)).Load():
             yield Event.FromString(record)
             offset += len(record) + RECORD_FRAMING_BYTES
-    except Exception as error:  # Its own classes, or TensorFlow's where that is installed.
-        raise InputError(Problem(str(path), f"it cannot be read ({error!s:.100}).", "copy it again.")) from None
-    if offset < size:  # The loader stops at a damaged record without a word.
-        cause = f"it is damaged or cut short after byte {offset:,} of {size:,}."
-        raise InputError(Problem(str(path), cause, "copy it again once the run has ended."))
+    except Exception as error:  # TensorBoard raises its own classes, or TensorFlow's if that is installed.
+        cause = f"the event file cannot be read ({error!s:.100})."
+        raise InputError(Problem(str(path), cause, "copy the file again.")) from None
+    if offset < size:  # The loader stops silently at a damaged record.
+        cause = f"the event file is damaged or cut short after byte {offset:,} of {size:,}."
+        raise InputError(Problem(str(path), cause, "copy the file again once the run has ended."))
 
 
 READER = Reader(

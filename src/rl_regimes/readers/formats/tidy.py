@@ -1,14 +1,16 @@
-"""A table with a row for each run or each point of its curve, under any column names."""
+"""Reads a table with a row for each run or for each point of a learning curve, under any column names."""
 
 from pathlib import Path
 
 from rl_regimes.plugins import Hints, Reader, Table, file_by_file
 from rl_regimes.readers.tables.sheets import TABLE_FILES, read_sheets
-from rl_regimes.readers.tables.tidy import tidy_table
-from rl_regimes.utils.errors import Problems
+from rl_regimes.readers.tables.tidy import COLUMNS, column_meaning, tidy_table
+from rl_regimes.utils.errors import InputError, Problems, unknown_name
 
 
 def _read(path: Path, hints: Hints) -> Table:
+    if unknown := [name for name in hints.columns if column_meaning(name) not in COLUMNS]:
+        raise InputError(*(unknown_name("--column", "column", name, COLUMNS) for name in unknown))
     problems = Problems()
     table = tidy_table(read_sheets(path, hints.sheet), hints, problems)
     problems.raise_any()

@@ -1,4 +1,4 @@
-"""A table of games by algorithms, either way round."""
+"""Reads a table of games by algorithms, with either one along the top."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Finds the files that an import names, and hands them to their reader with what their paths say of them."""
+"""Finds the files to import, and passes them to their reader with the names that their paths give."""
 
 import os
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ _FORMAT_HINTS = ("columns", "sheet", "decimal", "rows", "unit", "window_steps", 
 
 
 def read_sources(reader: Reader, paths: Sequence[Path], hints: Hints, layout: str | None = None) -> Table:
-    """`layout` is how the paths end, as in {algorithm}/{task}_{seed}."""
+    """Read every file under `paths` into one table. `layout` is a pattern such as {algorithm}/{task}_{seed}."""
     problems, tables = Problems(), []
     _check_hints(reader, hints, problems)
     if layout:
@@ -24,43 +24,46 @@ def read_sources(reader: Reader, paths: Sequence[Path], hints: Hints, layout: st
             check_layout(layout, hints)
     problems.raise_any()
 
-    named = {}
+    names_by_path = {}
     for path in _files(reader, paths, problems):
         with problems.gathered():
-            named[path] = named_by(layout, path, hints) if layout else {}
-    for files in grouped(named, lambda path: (path.resolve().parent, *named[path].values())).values():
+            names_by_path[path] = named_by(layout, path, hints) if layout else {}
+    for files in grouped(names_by_path, lambda path: (path.resolve().parent, *names_by_path[path].values())).values():
         with problems.gathered():
-            said = with_names(hints, named[files[0]])
-            tables.append(with_hints(reader.read(files, said), said))
+            run_hints = with_names(hints, names_by_path[files[0]])
+            tables.append(with_hints(reader.read(files, run_hints), run_hints))
     table = Table.joined(tables)
     if not table.rows and not problems:
-        problems.add(Problem(listing(paths), "it holds no scores.", f"name files in the format {reader.name}."))
+        fix = f"check that the files are in the format {reader.name}. `regimes list readers` shows the other formats."
+        problems.add(Problem(listing(paths), "no scores were found here.", fix))
     problems.raise_any()
     return table
 
 
 def _check_hints(reader: Reader, hints: Hints, problems: Problems) -> None:
-    """A flag that would change nothing is refused: its user believes that it does."""
+    """Refuse a flag that this format would ignore, because its user expects it to have an effect."""
     for name in (field.name for field in fields(hints) if field.name in _FORMAT_HINTS):
         if name not in reader.takes and getattr(hints, name) not in (None, {}):
             flag = "--column" if name == "columns" else f"--{name.replace('_', '-')}"
-            problems.add(Problem(flag, f"the format {reader.name} has no use for it.", "drop it."))
+            problems.add(Problem(flag, f"the format {reader.name} does not use this flag.", f"remove {flag}."))
     if len(hints.tasks) > 1 and "rows" not in reader.takes:
-        problems.add(Problem("--task", "only a matrix takes several tasks.", "name one, or use --layout."))
+        cause = f"found {len(hints.tasks)} tasks, but the format {reader.name} takes one. Only a matrix takes several."
+        fix = "give one --task, or read each run's task from its path, as in --layout '{algorithm}/{task}_{seed}'."
+        problems.add(Problem("--task", cause, fix))
 
 
 def _files(reader: Reader, paths: Sequence[Path], problems: Problems) -> list[Path]:
-    """A file that is named twice is one source."""
+    """Return the files that `paths` name or contain. A file that is named twice is returned once."""
     files: dict[str, Path] = {}
     for path in paths:
         found = [path]
-        if os.path.isdir(path):  # noqa: PTH112  # These never raise.
-            matches = {each for pattern in reader.patterns for each in path.rglob(pattern)}
-            # Editors and macOS leave twins and locks beside files.
-            found = sorted(each for each in matches if not each.name.startswith((".", "~$")) and not each.is_dir())
+        if os.path.isdir(path):  # noqa: PTH112  # Unlike pathlib's, it never raises.
+            matches = {match for pattern in reader.patterns for match in path.rglob(pattern)}
+            # Editors and macOS leave hidden copies and lock files beside the real ones.
+            found = sorted(match for match in matches if not match.name.startswith((".", "~$")) and not match.is_dir())
         if not found:
-            cause = f"it has no file named {listing(reader.patterns, 'or')}."
-            problems.add(Problem(str(path), cause, "name the files themselves, or see `regimes list readers`."))
+            cause = f"the folder has no file named {listing(reader.patterns, 'or')}."
+            problems.add(Problem(str(path), cause, "name the files directly, or see `regimes list readers`."))
         for file in found:
             if os.path.isfile(file):  # noqa: PTH113
                 files.setdefault(os.path.realpath(file), file)

@@ -1,4 +1,4 @@
-"""What a reader found, with what the user said of it. The user may add to a file, but not contradict it."""
+"""Applies the user's hints to the rows that a reader found. A hint may add to a file, but may not contradict it."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -15,24 +15,24 @@ Label = TypeVar("Label")
 
 
 def with_hints(table: Table, hints: Hints) -> Table:
-    """Rows with raw scores, under names that a table can hold."""
+    """Return the table with raw scores, and with the names and conditions that `hints` supply filled in."""
     problems, rows, notes = Problems(), table.rows, list(table.notes)
     _check_scale(rows, hints, problems)
     _check_agreement(rows, hints, problems)
     problems.raise_any()
     if hints.normalised:
         rows = list(made_raw(rows, hints.normalised, hints, problems))
-        notes.append(f"The scores were turned back into raw ones by the table {hints.normalised}.")
+        notes.append(f"The scores were converted back to raw scores with the reference table {hints.normalised}.")
     if hints.iteration_frames and (counted := [row for row in rows if _has_only_iterations(row)]):
         frames, first = hints.iteration_frames, _first_iteration(counted, hints)
         rows = [_in_frames(row, frames, first) for row in rows]
-        notes.append(f"Iteration {first} was taken to end at {frames:,} frames (--first-iteration).")
+        notes.append(f"Iteration {first} was assumed to end at {frames:,} frames (see --first-iteration).")
     problems.raise_any()
     return Table(_filled_in(rows, hints), table.unread_columns, notes)
 
 
 def renamed(table: Table, renames: Mapping[str, str]) -> Table:
-    """`renames` gives algorithms' new names by their old ones."""
+    """Return the table with its algorithms renamed. `renames` maps each old name to the new one."""
     present = {spelling_key(name): name for name in {row.algorithm for row in table.rows}}
     if unknown := [old for old in renames if spelling_key(old) not in present]:
         raise InputError(*(unknown_name("--rename", "algorithm", old, sorted(present.values())) for old in unknown))
@@ -46,11 +46,18 @@ def renamed(table: Table, renames: Mapping[str, str]) -> Table:
 
 def _check_scale(rows: Sequence[TableRow], hints: Hints, problems: Problems) -> None:
     if hints.normalised and (hints.raw or any(row.raw for row in rows)):
-        problems.add(Problem("--normalised", "the scores are also said to be raw.", "say one or the other."))
+        cause = f"found {hints.normalised}, but the scores are also marked as raw."
+        fix = "remove `normalised` if the scores are raw. Otherwise, rename the column raw_score to score."
+        cli_fix = "keep one or the other: --normalised, or else --raw or a column named raw_score."
+        problems.add(Problem("normalised", cause, fix, cli_fix))
     if hints.percent is not None and not hints.normalised:
-        problems.add(Problem("--percent", "it is said of normalised scores only.", "add --normalised TABLE."))
+        cause = "this option applies only to normalised scores, but no reference table is named."
+        fix = 'pass the table too, as in normalised="human-random", or remove `percent`.'
+        cli_fix = "add the table, as in --normalised human-random, or remove --percent and --no-percent."
+        problems.add(Problem("percent", cause, fix, cli_fix))
     if hints.first_iteration is not None and not hints.iteration_frames:
-        problems.add(Problem("--first-iteration", "an iteration's length is not given.", "add --iteration-frames."))
+        cause = "this flag has no effect unless the length of an iteration is given."
+        problems.add(Problem("--first-iteration", cause, "add --iteration-frames N, or remove --first-iteration."))
 
 
 def _check_agreement(rows: Sequence[TableRow], hints: Hints, problems: Problems) -> None:
@@ -58,22 +65,21 @@ def _check_agreement(rows: Sequence[TableRow], hints: Hints, problems: Problems)
         family = hints.family_of(name)
         return family.task(name) if family else name
 
-    def contradiction(row: TableRow, name: str, found: object, given: object) -> None:
-        cause = f"its {name} is {found}, and not {given} as was given."
-        problems.add(
-            Problem(row.source, cause, "correct the flag, or drop it: flags only add what a file does not say.")
-        )
+    def contradiction(row: TableRow, name: str, found: object, given: object, fix: str | None = None) -> None:
+        cause = f"this run's {name} is {found}, and not {given} as you specified."
+        cli_fix = f"correct or remove the flag that gives the {name}. A flag can only add what a file does not say."
+        problems.add(Problem(row.source, cause, fix or cli_fix, cli_fix))
 
     if (
         hints.algorithm
         and len(names := {spelling_key(name): name for name in sorted({row.algorithm for row in rows})}) > 1
     ):
         cause = f"there are several algorithms, {listing(names.values())}, and --algorithm would make them one."
-        problems.add(Problem(rows[0].source, cause, "drop it, and use --rename OLD=NEW to change a name."))
+        problems.add(Problem(rows[0].source, cause, "remove --algorithm, and use --rename OLD=NEW to change a name."))
     tasks = set(map(task_id, hints.tasks))
     for task, row in {row.task: row for row in rows}.items():
         if tasks and task_id(task) not in tasks:
-            contradiction(row, "task", task, listing(hints.tasks, "or"))
+            contradiction(row, "task", task, listing(hints.tasks, "or"), "remove `tasks`, or add this task to it.")
     for seed, row in {row.seed: row for row in rows}.items():
         if hints.seed and _label(parse_seed, seed or "", row.source) != _label(parse_seed, hints.seed, "--seed"):
             contradiction(row, "seed", seed or "blank", hints.seed)
@@ -92,8 +98,9 @@ def _has_only_iterations(row: TableRow) -> bool:
 
 def _first_iteration(rows: Sequence[TableRow], hints: Hints) -> int:
     if hints.first_iteration is None and all(row.iteration for row in rows):
-        fix = "add --first-iteration 0 if iteration k ends after k + 1 of them, as in Dopamine, or 1 if after k."
-        raise InputError(Problem(rows[0].source, "there is no iteration 0 to show how they are counted.", fix))
+        cause = "the scores have no iteration 0, so it is unclear whether iterations are counted from 0 or from 1."
+        fix = "add --first-iteration 0 if they are counted from 0, as in Dopamine, or --first-iteration 1."
+        raise InputError(Problem(rows[0].source, cause, fix))
     return hints.first_iteration or 0
 
 
@@ -122,10 +129,11 @@ def _filled_in(rows: Sequence[TableRow], hints: Hints) -> list[TableRow]:
 
 
 def _label(parse: Callable[[str], Label], text: str, where: str) -> Label:
-    """As it will be read back from the table that is written."""
+    """Return a name or a seed as it will be read back from the table that the import writes."""
     try:
         text.encode()
         return parse(as_text(text.strip()))
     except ValueError as error:
         cause = "is not UTF-8 text" if isinstance(error, UnicodeError) else error
-        raise InputError(Problem(where, f"the name {text!r:.60} {cause}.", "give it a plain name.")) from None
+        fix = "use a plain name on one line, such as DQN for an algorithm or 0 for a seed."
+        raise InputError(Problem(where, f"the name {text!r:.60} {cause}.", fix)) from None

@@ -1,4 +1,4 @@
-"""What a path says of its run, by a layout such as {algorithm}/{task}_{seed}."""
+"""Reads a run's algorithm, task and seed from its path, by a layout such as {algorithm}/{task}_{seed}."""
 
 import itertools
 import os
@@ -16,13 +16,20 @@ def check_layout(layout: str, hints: Hints) -> None:
     names = re.findall(r"\{([^{}]*)\}", layout)
     if not names or len(set(names) & flags.keys()) < len(names):
         fix = "use {algorithm}, {task} and {seed}, each once at most, and * for any other part of a name."
-        raise InputError(Problem("--layout", f"found {layout!r}.", fix))
+        raise InputError(
+            Problem("--layout", f"found {layout!r}, whose placeholders are missing, unknown or repeated.", fix)
+        )
     if twice := [name for name in names if flags[name]]:
-        raise InputError(Problem("--layout", f"--{twice[0]} says what {{{twice[0]}}} does.", "drop one of them."))
+        name = twice[0]
+        cause = f"the {name} is given twice, by {{{name}}} in the layout and by --{name}."
+        raise InputError(Problem("--layout", cause, f"remove --{name}, or replace {{{name}}} with *."))
 
 
 def named_by(layout: str, path: Path, hints: Hints) -> dict[str, str]:
-    """A layout that ends in the file's extension is of the file's path. Any other is of its folder's."""
+    """Return the text that each placeholder of `layout` matches in `path`.
+
+    A layout that ends in the file's extension is matched against the file's path, and any other against its folder's.
+    """
     whole = Path(os.path.abspath(path))  # noqa: PTH100  # A link's own name is the one that the user sees.
     place = whole if layout.endswith(whole.suffix or whole.name) else whole.parent
     parts = re.split(r"(\{\w+\}|\*)", layout.strip("/"))
@@ -32,8 +39,11 @@ def named_by(layout: str, path: Path, hints: Hints) -> dict[str, str]:
         pattern = "".join(wildcards.get(part) or re.escape(part) for part in parts)
         if found := re.search(f"/{pattern}$", place.as_posix()):
             return found.groupdict()
-    fix = "give how its folder's path ends, or its own with the extension. * stands for any part of a name."
-    raise InputError(Problem(str(path), "its path does not fit --layout.", fix))
+    fix = (
+        "write the layout as the end of the folder's path, or as the end of the file's path with its extension. "
+        "Use * for any other part of a name."
+    )
+    raise InputError(Problem(str(path), f"this path does not fit --layout {layout!r}.", fix))
 
 
 def with_names(hints: Hints, names: Mapping[str, str]) -> Hints:
@@ -46,10 +56,10 @@ def with_names(hints: Hints, names: Mapping[str, str]) -> Hints:
 
 
 def _tasks_in(path: Path, hints: Hints) -> list[str]:
-    """The longest first: dqn_ms_pacman is of Ms. Pac-Man, though pacman is a game too."""
-    stretches = {
+    """Return the task names in `path`, longest first, so that dqn_ms_pacman means ms_pacman and not pacman."""
+    candidates = {
         name[first.start() : last.end()]
         for name in path.parts
         for first, last in itertools.combinations_with_replacement(re.finditer(r"[^\W_]+", name), 2)
     }
-    return sorted(filter(hints.family_of, stretches), key=lambda task: (-len(task), task))
+    return sorted(filter(hints.family_of, candidates), key=lambda task: (-len(task), task))

@@ -1,4 +1,4 @@
-"""Papers' per-game means that ship with the package. A reference that has them is an ordinary submission."""
+"""Reads the published scores that ship with the package. Those with per-game means are ordinary submissions."""
 
 from dataclasses import replace
 from functools import cache, lru_cache
@@ -16,7 +16,7 @@ from rl_regimes.schemas.submission import Submission
 FOLDER = Path(__file__).with_name("published")
 
 QUOTED = {file.stem: file for file in sorted(FOLDER.glob("*.toml"))}
-"""References that have aggregates only."""
+"""The published tables that have only aggregate scores, and no score for each game."""
 
 
 def read_quoted(name: str, registry: Registry) -> QuotedTable:
@@ -40,5 +40,5 @@ def bundled_entries() -> list[tuple[str, AlgorithmEntry]]:
 
 @lru_cache(maxsize=32)
 def read_bundled(name: str, registry: Registry, proposes: str | None = None) -> Submission:
-    """Its path is its name, so that no output depends on where the package is installed."""
+    """Read a bundled reference. Its path is set to its name, so that no output depends on where it is installed."""
     return replace(read_submission(FOLDER / name, registry, proposes=proposes), path=Path(name))

@@ -1,4 +1,4 @@
-"""A pack as one file: a zip archive of the files that its hash covers, under a folder that has the pack's name."""
+"""Writes and unpacks a pack's zip archive, which holds the pack's hashed files in a folder of the pack's name."""
 
 import lzma
 import shutil
@@ -14,17 +14,17 @@ from rl_regimes.schemas.files.manifest import MANIFEST_NAME
 from rl_regimes.utils.errors import InputError, Problem
 
 MAX_PACK_MEGABYTES = 2_000
-"""For the archive, and for all of its files once they are unpacked."""
+"""The limit for the archive, and for all of its files once they are unpacked."""
 MAX_PACK_FILES = 100_001
-"""A study's most runs, and its manifest."""
-ASK_AGAIN = "ask its authors for the file that `regimes pack` wrote."
+"""The largest number of runs that a study may have, plus its manifest."""
+ASK_AGAIN = "ask the pack's authors for the file that `regimes pack` wrote."
 _DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError, RuntimeError, UnicodeError)
 
 
 def write_archive(folder: Path, name: str, file: BinaryIO) -> None:
     """Write the submission in `folder` to `file`. No date is stored, so the same runs give the same archive."""
     files = hashed_files(folder)
-    _refuse_too_large(str(folder), [path.stat().st_size for path in files], "split it into several packs.")
+    _refuse_too_large(str(folder), [path.stat().st_size for path in files], "split the runs into several packs.")
     with zipfile.ZipFile(file, "w") as archive:
         for path in files:
             member = zipfile.ZipInfo(f"{name}/{path.relative_to(folder).as_posix()}")
@@ -51,7 +51,7 @@ def unpack_archive(file: Path, into: Path, where: str) -> Path:
     except _DAMAGE as error:
         cause = f"the download is not a whole zip archive ({error!s:.100})."
         raise InputError(
-            Problem(where, cause, "check that the URL is the file's own, and not a page about it.")
+            Problem(where, cause, "check that the URL leads to the zip file itself, and not to a web page.")
         ) from None
     except (FileExistsError, NotADirectoryError) as error:
         cause = f"the archive has two entries named {Path(error.filename).name!r}."

@@ -1,4 +1,4 @@
-"""Packs: submissions of baselines that are known by a name and pinned by their hash.
+"""Finds and reads packs, which are submissions of baselines that are known by a name and pinned by their hash.
 
 Some ship with the package, and `regimes fetch` puts others in the user's cache. A pack is never edited. A larger one
 is a new edition of the same name, and the earlier editions stay, so that every manifest finds the one that it pinned.
@@ -56,18 +56,18 @@ def shipped_packs() -> list[Pack]:
 
 def fetched_packs() -> list[Pack]:
     """Return the packs in the cache, in the order in which they were fetched."""
-    folders = [each for each in cache_folder().glob("*/*") if SHA256.fullmatch(each.parent.name) and each.is_dir()]
+    folders = [path for path in cache_folder().glob("*/*") if SHA256.fullmatch(path.parent.name) and path.is_dir()]
     folders.sort(key=lambda folder: folder.parent.stat().st_mtime_ns)
     return [Pack(folder.name, folder.parent.name, folder) for folder in folders]
 
 
 def is_reserved(name: str) -> bool:
-    """Return whether the package ships something of this name, which a fetched pack must not pass for."""
+    """Return whether the package ships something of this name, which a fetched pack must not imitate."""
     return name in (*QUOTED, *bundled_manifests(), *(pack.name for pack in shipped_packs()))
 
 
 def all_packs() -> list[Pack]:
-    """Return every edition of every pack on this machine, each name's oldest first."""
+    """Return every edition of every pack on this machine, with the oldest edition of each pack first."""
     return [*shipped_packs(), *(pack for pack in fetched_packs() if not is_reserved(pack.name))]
 
 
@@ -91,12 +91,12 @@ def pack_manifest(pack: Pack) -> Manifest:
 def read_pack(pack: Pack, registry: Registry, proposes: str | None = None) -> Submission:
     """Return the pack as a submission whose path is its name. Raises `InputError` if any of its files has changed."""
     try:
-        whole = submission_hash(pack.folder) == pack.sha256
+        intact = submission_hash(pack.folder) == pack.sha256
     except InputError:
-        whole = False
-    if not whole:
+        intact = False
+    if not intact:
         cause = f"a file in {pack.folder} was edited, cut short, added or removed, so its hash is not {pack.sha256}."
-        fix = "install rl-regimes again." if pack.shipped else "run `regimes fetch` for it again."
+        fix = "install rl-regimes again." if pack.shipped else "run `regimes fetch` for this pack again."
         raise InputError(Problem(f"pack {pack.name}", cause, fix))
     return _parsed(pack, registry, proposes)
 

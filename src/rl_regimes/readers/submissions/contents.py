@@ -1,9 +1,8 @@
-"""The files of a submission or a bare table, parsed, with their names not yet resolved."""
+"""Parses the files of a submission, or a bare score table, without yet resolving the names in them."""
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from types import MappingProxyType
 from typing import NamedTuple
 
 from rl_regimes.plugins import Hints, Table
@@ -28,11 +27,14 @@ class Contents(NamedTuple):
     tables: list[Table]
     runs: dict[Path, Run]
     kind: Kind
-    failures: Mapping[Path, FailedRun] = MappingProxyType({})
+    failures: Mapping[Path, FailedRun] = {}  # A read-only proxy could not be pickled.
 
 
 def read_contents(path: Path, registry: Registry, problems: Problems) -> Contents:
-    """What cannot be read is added to `problems`. They are raised at once only if there is no manifest to go on."""
+    """Parse the files at `path`, and add a problem to `problems` for each part that cannot be read.
+
+    The problems are raised here only if the manifest itself is unusable.
+    """
     if path.name == MANIFEST_NAME:
         path = path.parent
     if not path.is_dir():
@@ -41,7 +43,7 @@ def read_contents(path: Path, registry: Registry, problems: Problems) -> Content
     manifest, listed, file = None, None, _manifest_file(path)
     with problems.gathered():
         data = read_toml(file)
-        listed = data.get("scores")  # Its tables are worth reading even if the rest is wrong.
+        listed = data.get("scores")  # The tables are read even if other keys are wrong, to report more at once.
         manifest = parse(Manifest, data, str(file))
     tables = read_tables(path, map(str, listed) if isinstance(listed, list) else [], problems)
     runs, failures = read_runs(path, problems), read_failures(path, problems)
@@ -64,16 +66,18 @@ def tidy_or_wide_table(sheets: Sequence[Sheet], hints: Hints, problems: Problems
 
 
 def read_tables(folder: Path, names: Iterable[str], problems: Problems) -> list[Table]:
-    """A submission's own tables are tidy text, which is what its hash is taken of."""
+    """Read the tables that a manifest lists. They must be tidy text files, because the hash is computed from text."""
     where, texts, size = f"{folder / MANIFEST_NAME}: scores", [], 0
     for name in names:
         with problems.gathered():
             if is_workbook(folder / name):
-                raise InputError(Problem(where, f"{name!r} is a workbook.", "bring it in with `regimes import`."))
+                cause = f"{name!r} is a workbook, but a manifest can list only text tables, such as CSV files."
+                raise InputError(Problem(where, cause, "remove it from `scores`, and add it with `regimes import`."))
             texts.append((read_text(inside(folder, folder / name, where)), folder / name))
             size += len(texts[-1][0])
         if size > MAX_MEGABYTES * 2**20:
-            raise InputError(Problem(where, f"together they are over the limit of {MAX_MEGABYTES} MB.", "thin them."))
+            cause = f"the tables together are over the limit of {MAX_MEGABYTES} MB."
+            raise InputError(Problem(where, cause, "keep fewer points of each learning curve."))
     tables = []
     for text, path in texts:
         with problems.gathered():
@@ -85,7 +89,7 @@ def _manifest_file(folder: Path) -> Path:
     path = inside(folder, folder / MANIFEST_NAME, str(folder))
     if not path.exists():
         fix = "name a folder that `regimes run` wrote, or a score table, or start a manifest with `regimes init`."
-        raise InputError(Problem(str(folder), f"it has no {MANIFEST_NAME}.", fix))
+        raise InputError(Problem(str(folder), f"the folder has no {MANIFEST_NAME}.", fix))
     return path
 
 
@@ -94,11 +98,11 @@ def hashed_files(folder: Path) -> list[Path]:
     file = _manifest_file(folder)
     listed = parse(Manifest, read_toml(file), str(file)).scores
     records = [*run_files(folder), *run_files(folder, FAILURES_FOLDER)]
-    return [inside(folder, each, str(folder)) for each in (file, *(folder / name for name in listed), *records)]
+    return [inside(folder, path, str(folder)) for path in (file, *(folder / name for name in listed), *records)]
 
 
 def submission_hash(folder: Path) -> str:
-    """Return the hash of those files as text, so that a checkout with Windows line ends has the same one."""
+    """Return the submission's SHA-256. Files are hashed as text, so Windows line endings do not change it."""
     digests = {
         path.relative_to(folder).as_posix(): _sha256(read_text(path).replace("\r\n", "\n"))
         for path in hashed_files(folder)

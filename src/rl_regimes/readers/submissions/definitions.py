@@ -1,7 +1,8 @@
-"""What the names in a submission mean: the manifest's own definitions first, then the registry's."""
+"""Resolves the names in a submission, first by the manifest's own definitions and then by the registry's."""
 
 import difflib
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache
 
 from rl_regimes.plugins import Capacity, Conditions, ReferenceTable, Regime, Suite
@@ -9,7 +10,7 @@ from rl_regimes.plugins.minatar_plugin import as_defined_in
 from rl_regimes.plugins.registry import Registry
 from rl_regimes.schemas.files.manifest import Manifest, RegimeEntry
 from rl_regimes.utils.errors import InputError, Problem, Problems, unknown_name
-from rl_regimes.utils.text import spelling_key
+from rl_regimes.utils.text import listing, spelling_key
 
 
 class Definitions:
@@ -18,15 +19,15 @@ class Definitions:
         self._algorithms = registry.algorithm_spellings()
         self._own_tasks = {task for suite in manifest.suites.values() for task in suite.tasks}
         self._scaled_tasks = {task for suite in manifest.suites.values() for task in suite.reference_scores}
-        # A table asks the same few questions on every row.
+        # Every row of a table looks up the same few names.
         self.algorithm, self.regime = cache(self._algorithm), cache(self._regime)
 
     def _algorithm(self, name: str) -> str:
-        """A registered algorithm's id. Any other keeps the spelling in which it was first met."""
+        """Return a registered algorithm's id. Any other algorithm keeps the first spelling that was seen."""
         return self._algorithms.setdefault(spelling_key(name), name)
 
     def regime_name(self, name: str, where: str) -> str:
-        known = {spelling_key(each): each for each in (*self.registry.regimes, *self.manifest.regimes)}
+        known = {spelling_key(regime): regime for regime in (*self.registry.regimes, *self.manifest.regimes)}
         if spelling_key(name) not in known:
             raise InputError(unknown_name(where, "regime", name, known.values()))
         return name if name in self.manifest.regimes else known[spelling_key(name)]
@@ -41,14 +42,16 @@ class Definitions:
             return regimes[name]
         if regimes.is_built_in(name):
             fix = "remove family, budget_steps, trial_of and settings, or give your regime another name."
-            raise InputError(Problem(where, "a built-in regime cannot be defined again.", fix))
+            raise InputError(Problem(where, f"{name} is a built-in regime, so it cannot be defined again.", fix))
         if not defined:
             unknown = unknown_name(where, "regime", name, regimes)
             fix = f"{unknown.fix} A regime of your own needs family, budget_steps and suite."
-            raise InputError(Problem(where, unknown.cause, fix))
+            raise InputError(replace(unknown, fix=fix))
         if not (entry.family and entry.budget_steps and entry.suite):
-            raise InputError(Problem(where, "it is only partly defined.", "give family, budget_steps and suite."))
-        if not self._scaled_tasks:  # A family that is not installed is fine if its scores come along.
+            missing = listing(key for key in ("family", "budget_steps", "suite") if not getattr(entry, key))
+            cause = "this custom regime is only partly defined: it needs family, budget_steps and suite."
+            raise InputError(Problem(where, cause, f"add {missing} to this section."))
+        if not self._scaled_tasks:  # A family need not be installed if the manifest gives its reference scores.
             self.registry.families.find(entry.family, f"{where}.family")
         base = regimes.get(entry.trial_of or "")
         return Regime(
@@ -66,16 +69,16 @@ class Definitions:
         known = self.registry.families.get(family)
         if found := known and known.task(name):
             return found
-        listed = known.tasks if known else ()  # Where none is, the suites say which tasks there are.
+        listed = known.tasks if known else ()  # If the family lists no tasks, the manifest's suites define them.
         if name in (self._scaled_tasks if listed else self._own_tasks):
             return name
         if not (listed or self._own_tasks):
-            fix = "list it under [suites.NAME], with its reference_scores."
+            fix = "list the task in the manifest under [suites.NAME], with its reference_scores."
             raise InputError(Problem(where, f"the {family} task {name!r} is in no suite.", fix))
         raise InputError(unknown_name(where, f"{family} task", name, listed or sorted(self._own_tasks)))
 
     def suite_of_tasks(self, family: str, names: Iterable[str]) -> Suite:
-        """The registered suite that has exactly these tasks, in any spelling, or else a custom one."""
+        """Return the registered suite that has exactly these tasks, in any spelling, or else a custom suite."""
         problems, tasks = Problems(), []
         for name in names:
             with problems.gathered():
@@ -86,12 +89,12 @@ class Definitions:
         return known if known and known.family == family else custom
 
     def family_of(self, tasks: Iterable[str]) -> str:
-        """The family that has most of these tasks, or else the task that looks most like one of them."""
+        """Return the family that has most of these tasks, or else the one with the most similar task name."""
         names, families = set(tasks), self.registry.families
-        known = {each.name: sum(bool(each.task(name)) for name in names) for each in families.values()}
+        known = {family.name: sum(bool(family.task(name)) for name in names) for family in families.values()}
         if any(known.values()):
             return max(known, key=known.__getitem__)
-        owners = {task.casefold(): each.name for each in families.values() for task in each.tasks}
+        owners = {task.casefold(): family.name for family in families.values() for task in family.tasks}
         return owners[difflib.get_close_matches(min(names).casefold(), owners, n=1, cutoff=0)[0]]
 
     def suite(self, name: str, family: str, where: str) -> Suite:
@@ -100,11 +103,13 @@ class Definitions:
             if name not in suites:
                 raise InputError(unknown_name(where, "suite", name, [*suites, *self.manifest.suites]))
             if suites[name].family != family and all(each.family != family for each in suites.values()):
-                raise InputError(Problem(where, f"{name} has no {family} tasks.", "define a suite under [suites]."))
+                fix = f"define a suite of {family} tasks in the manifest, under [suites.NAME]."
+                raise InputError(Problem(where, f"the suite {name} has no {family} tasks.", fix))
             return self.registry.choose_suite(family, name, where=where)
         where, problems, tasks = f"{self.where}: suites.{name}", Problems(), {}
         if suites.is_built_in(name):
-            problems.add(Problem(where, "a built-in suite cannot be defined again.", "give yours another name."))
+            cause = f"{name} is a built-in suite, so it cannot be defined again."
+            problems.add(Problem(where, cause, "give your suite another name."))
         for task in (*entry.tasks, *entry.reference_scores):
             with problems.gathered():
                 tasks[task] = self.task(task, family, where)
@@ -120,16 +125,20 @@ class Definitions:
         )
 
     def named_suite(self, name: str) -> Suite:
-        """A suite apart from any regime, with the reference table that holds for it."""
+        """Return the suite of this name with its reference table, whether or not a regime uses the suite."""
         entry = self.manifest.suites.get(name)
-        users = [regime for regime, each in self.manifest.regimes.items() if each.suite == name]
-        run = {each.suite: each.family for each in self.manifest.regimes.values()}
+        regimes = [regime for regime, each in self.manifest.regimes.items() if each.suite == name]
+        family_by_suite = {each.suite: each.family for each in self.manifest.regimes.values()}
         if entry is None:
             suite = self.registry.suites[name]
-        elif users:
-            suite = self.suite_of(users[0])
+        elif regimes:
+            suite = self.suite_of(regimes[0])
         else:
-            wider = (run.get(key) for key, each in self.manifest.suites.items() if set(each.tasks) >= set(entry.tasks))
+            wider = (
+                family_by_suite.get(key)
+                for key, other in self.manifest.suites.items()
+                if set(other.tasks) >= set(entry.tasks)
+            )
             suite = self.suite(name, next(filter(None, wider), None) or self.family_of(entry.tasks), self.where)
         return suite.model_copy(update={"reference": self.reference(suite)})
 
@@ -138,6 +147,7 @@ class Definitions:
         return self.suite(self.entry(regime_name).suite or regime.suite, regime.family, where)
 
     def reference(self, suite: Suite) -> ReferenceTable:
+        """Return the random and reference scores for a suite. The family's table fills any gaps in the suite's own."""
         family = self.registry.families.get(suite.family)
         own, usual = suite.reference, family.reference if family else ReferenceTable(name="none", scores={})
         if own and (

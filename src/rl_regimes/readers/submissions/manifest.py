@@ -8,41 +8,45 @@ from rl_regimes.utils.errors import Problem, Problems, unknown_name
 
 
 def resolve_manifest(definitions: Definitions, algorithms: Collection[str] | None, problems: Problems) -> Manifest:
-    """`algorithms` are those that have results, or None if they could not all be read."""
+    """Return the manifest with every algorithm and regime under its canonical name.
+
+    `algorithms` are the ones that have results, or None if some results could not be read.
+    """
     manifest, where = definitions.manifest, definitions.where
     entries: dict[str, AlgorithmEntry] = {}
     for spelling, entry in manifest.algorithms.items():
         name = definitions.algorithm(spelling)
         if name in entries:
-            problems.add(Problem(f"{where}: algorithms.{spelling}", f"{name} has two sections.", "merge them."))
+            cause = f"the algorithm {name} has two sections, under different spellings."
+            problems.add(Problem(f"{where}: algorithms.{spelling}", cause, "merge the two sections into one."))
         known = definitions.registry.algorithms.get(name)
         if entry.capacity == "standard" and not (known and known.standard_capacity):
-            fix = "give its figures: { parameters = ..., representation = ..., outputs_per_action = ... }."
-            cause = f'{name} has no built-in network for "standard" to mean.'
+            fix = "write capacity = { parameters = ..., representation = ..., outputs_per_action = ... }."
+            cause = f'found "standard", but {name} has no built-in network.'
             problems.add(Problem(f"{where}: algorithms.{spelling}.capacity", cause, fix))
         parent = entry.builds_on and _algorithm_or(entry.builds_on, "none", definitions)
         entries[name] = entry.model_copy(update={"builds_on": parent})
 
-    def existing(spelling: str, field: str) -> str:
-        """An algorithm that is named but has no results is a finding. One that is nowhere else is a typo."""
+    def existing(spelling: str, key: str) -> str:
+        """Return the algorithm's name, and report it as a typo if it is not registered, declared or scored."""
         name = definitions.algorithm(spelling)
         if algorithms is not None and name not in (*algorithms, *entries, *definitions.registry.algorithms):
-            problems.add(unknown_name(f"{where}: {field}", "algorithm", spelling, algorithms))
+            problems.add(unknown_name(f"{where}: {key}", "algorithm", spelling, algorithms))
         return name
 
-    def resolved(claim: Claim, field: str) -> Claim:
+    def resolved(claim: Claim, key: str) -> Claim:
         regimes = []
         for regime in claim.regimes:
             with problems.gathered():
-                regimes.append(definitions.regime_name(regime, f"{where}: {field}.regimes"))
+                regimes.append(definitions.regime_name(regime, f"{where}: {key}.regimes"))
         with problems.gathered():
-            definitions.registry.metrics.find(claim.metric, f"{where}: {field}.metric")
+            definitions.registry.metrics.find(claim.metric, f"{where}: {key}.metric")
         if claim.suite and claim.suite not in (suites := [*definitions.registry.suites, *manifest.suites]):
-            problems.add(unknown_name(f"{where}: {field}.suite", "suite", claim.suite, suites))
+            problems.add(unknown_name(f"{where}: {key}.suite", "suite", claim.suite, suites))
         beats = _algorithm_or(claim.beats, "all", definitions)
         if beats != "all" and not manifest.references:  # A reference may yet supply it.
-            existing(claim.beats, f"{field}.beats")
-        algorithm = existing(claim.algorithm, f"{field}.algorithm")
+            existing(claim.beats, f"{key}.beats")
+        algorithm = existing(claim.algorithm, f"{key}.algorithm")
         return claim.model_copy(update={"algorithm": algorithm, "beats": beats, "regimes": tuple(regimes)})
 
     return manifest.model_copy(

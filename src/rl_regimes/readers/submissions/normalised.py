@@ -1,4 +1,4 @@
-"""Scores that were normalised before they came: noticing them, and making them raw again."""
+"""Detects scores that were already normalised, and converts normalised scores back to raw ones."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -11,23 +11,31 @@ from rl_regimes.utils.collections import grouped
 from rl_regimes.utils.errors import InputError, Problem, Problems, unknown_name
 from rl_regimes.utils.text import listing
 
-TELLING_SCORE = 20
+LEAST_INFORMATIVE_SCORE = 20
 """Where a random policy scores less than this, as in Breakout, a raw score can pass for a normalised one."""
 HIGHEST_USUAL_MEDIAN = 5
-"""Few agents' median is five times a human's. In percent, nearly every agent's is above 5."""
+"""Few agents have a median of five times the human score, but nearly all have one above 5 percent."""
 
 
 def reference_table(family: Family, name: str) -> ReferenceTable:
     if name not in family.tables:
-        raise InputError(unknown_name("--normalised", f"{family.name} reference table", name, family.tables))
+        raise InputError(unknown_name("normalised", f"{family.name} reference table", name, family.tables))
     return family.tables[name]
 
 
 def made_raw(rows: Sequence[TableRow], table_name: str, hints: Hints, problems: Problems) -> Iterator[TableRow]:
+    """Yield the rows with their scores converted from normalised to raw, by the reference table `table_name`."""
     if hints.percent is None and rows and (middle := median(row.score for row in rows)) > HIGHEST_USUAL_MEDIAN:
         cause = f"the median score is {middle:.4g}, which is high for a scale on which the reference is 1."
-        fix = "add --percent if the reference is 100, or --no-percent if it is 1. If they are raw, drop --normalised."
-        problems.add(Problem(rows[0].source, cause, fix))
+        fix = (
+            "pass percent=True if the reference score is 100, or percent=False if it is 1. "
+            "If the scores are raw, pass normalised=False."
+        )
+        cli_fix = (
+            "add --percent if the reference score is 100, or --no-percent if it is 1. "
+            "If the scores are raw, replace --normalised with --raw."
+        )
+        problems.add(Problem(rows[0].source, cause, fix, cli_fix))
     unit = 100 if hints.percent else 1
     for task, in_task in grouped(rows, lambda row: row.task).items():
         with problems.gathered():
@@ -42,12 +50,13 @@ def _scale(task: str, table_name: str, hints: Hints, where: str) -> ReferenceSco
         raise InputError(unknown_name(where, "task", task, [name for each in hints.families for name in each.tasks]))
     scale = reference_table(family, table_name).scores.get(family.task(task) or task)
     if scale is None:
-        raise InputError(Problem(where, f"{table_name} has no scores for {task}.", "leave it out, or give raw scores."))
+        cause = f"the reference table {table_name} has no scores for {task}, so its raw score cannot be recovered."
+        raise InputError(Problem(where, cause, f"leave {task} out, or give raw scores."))
     return scale
 
 
 def question_normalised(results: Sequence[Result], definitions: Definitions, problems: Problems) -> None:
-    """Adds a problem for each algorithm whose scores are too near zero to be raw."""
+    """Add a problem for each algorithm whose scores are too near zero to be raw."""
     families = definitions.registry.families.values()
     # A submission that gives a task's reference scores may score it on any scale.
     rescaled = [task for suite in definitions.manifest.suites.values() for task in suite.reference_scores]
@@ -58,20 +67,28 @@ def question_normalised(results: Sequence[Result], definitions: Definitions, pro
             examples = [f"{each.score:.4g} on {each.task} (random: {scales[each.task].random:g})" for each in odd]
             cause = f"the scores of {algorithm} look normalised already: {listing(examples, most=2)}."
             fix = (
-                "give raw scores, or turn these back with `regimes import` and --normalised TABLE. "
+                "give raw scores, or pass these to `rl_regimes.load` as a DataFrame or a dict, with their reference "
+                'table, as in normalised="human-random". '
+                "If they are raw, name the column raw_score, or pass normalised=False with a DataFrame or a dict."
+            )
+            cli_fix = (
+                "give raw scores, or convert these with `regimes import` and --normalised TABLE. "
                 "If they are raw, name the column raw_score, or import them with --raw."
             )
-            problems.add(Problem(odd[0].source, cause, fix))
+            problems.add(Problem(odd[0].source, cause, fix, cli_fix))
 
 
 def _too_near_zero(results: Sequence[Result], scales: Mapping[str, ReferenceScore]) -> list[Result]:
-    """The evidence, if there is enough: each task's largest score, against what a random policy earns there."""
+    """Return the results that look normalised, or none if too few do.
+
+    Each task's largest score is compared with what a random policy earns there.
+    """
     shares = []
     for task, runs in grouped(results, lambda result: result.task).items():
         largest = max(runs, key=lambda result: abs(result.score))
         # Where scores are negative, as in Skiing, it is the reference that lies nearer to zero.
         least = min(abs(scales[task].random), abs(scales[task].reference)) if task in scales else 0
-        if least >= TELLING_SCORE and largest.score != 0:  # An agent that never moves earns a raw 0.
+        if least >= LEAST_INFORMATIVE_SCORE and largest.score != 0:  # An agent that never moves earns a raw 0.
             shares.append((abs(largest.score) / least, largest))
     low = [result for share, result in sorted(shares, key=lambda pair: pair[0]) if share < 1 / 2]
     widespread = len(low) >= max(3, len(shares) / 3)

@@ -1,4 +1,4 @@
-"""Table rows, measured runs and failed ones, as results with canonical names and one score each."""
+"""Turns table rows, measured runs and failed runs into results, with canonical names and one score each."""
 
 import math
 import os
@@ -21,7 +21,7 @@ from rl_regimes.utils.errors import InputError, Problem, Problems
 
 
 def _reported(curve: Sequence[float], conditions: Conditions) -> float:
-    """The last score of a curve, unless its score kind says the best."""
+    """Return the last score of a curve, or its best score if the score kind is best_checkpoint."""
     if conditions.score_kind != "best_checkpoint":
         return curve[-1]
     return math.nan if any(map(math.isnan, curve)) else max(curve)
@@ -31,7 +31,7 @@ def measured_result(path: Path, run: Run, definitions: Definitions) -> Result:
     regime = definitions.regime(definitions.regime_name(run.regime, f"{path}: regime"))
     _refuse_another_version(path, run, regime, definitions.registry)
     evaluations = sorted(run.evaluations, key=lambda evaluation: evaluation.step)
-    curve = Curve(tuple(each.step for each in evaluations), tuple(each.score for each in evaluations))
+    curve = Curve(tuple(point.step for point in evaluations), tuple(point.score for point in evaluations))
     steps = max(run.train_steps, run.train_frames / definitions.frames_per_step(regime.family), curve.at[-1])
     return Result(
         algorithm=definitions.algorithm(run.algorithm),
@@ -48,13 +48,15 @@ def measured_result(path: Path, run: Run, definitions: Definitions) -> Result:
 
 
 def _refuse_another_version(path: Path, run: Run, regime: Regime, registry: Registry) -> None:
-    """Runs of two versions of a regime were trained differently, so they must never be averaged or ranked together."""
+    """Refuse a run from another version of its regime, because the two versions are trained differently."""
     name, where = regime.trial_of or regime.name, f"{path}: regime_version"
     provider = registry.regimes.providers.get(name)
     if run.regime_version == regime.version or provider not in (BUILT_IN, minatar_plugin.PROVIDER):
         return
     if provider == BUILT_IN and run.regime_version > regime.version:
-        cause = f"it is from version {run.regime_version} of {name}, and this release knows {regime.version}."
+        cause = (
+            f"the run is from version {run.regime_version} of {name}, but this release has version {regime.version}."
+        )
         raise InputError(Problem(where, cause, "upgrade rl-regimes."))
     cause = f"the run is from version {run.regime_version} of {name}, and this manifest means version {regime.version}."
     raise InputError(Problem(where, cause, "keep the run with the manifest that `regimes run` wrote for it."))
@@ -67,9 +69,12 @@ def failed_results(
     definitions: Definitions,
     problems: Problems,
 ) -> Iterator[Result]:
-    """Those that no measured run among the `others` has made good."""
-    settled = {(each.algorithm, each.regime, each.task, each.seed) for each in others if each.run}
-    # A failure states no conditions. It takes those of the runs that it would have stood beside.
+    """Yield a result for each failed run, unless `others` has a finished run with the same identity.
+
+    A run's identity is its algorithm, regime, task and seed.
+    """
+    recorded = {(each.algorithm, each.regime, each.task, each.seed) for each in others if each.run}
+    # A failure records no conditions, so it takes those of the other runs of its algorithm or its regime.
     ordered = sorted(others, key=lambda each: bool(each.run))
     beside = {key: each.conditions for each in ordered for key in ((each.regime, each.algorithm), (each.regime, None))}
     for path, failed in failures.items():
@@ -78,9 +83,9 @@ def failed_results(
             algorithm, task = definitions.algorithm(failed.algorithm), failed.task
             with suppress(InputError):  # A suite may have lost a task on which nothing ever finished.
                 task = definitions.task(task, regime.family, "")
-            if (key := (algorithm, regime.name, task, str(failed.seed))) in settled:
+            if (key := (algorithm, regime.name, task, str(failed.seed))) in recorded:
                 continue
-            settled.add(key)
+            recorded.add(key)
             usual = definitions.entry(regime.name).conditions.over(regime.conditions)
             conditions = beside.get((regime.name, algorithm)) or beside.get((regime.name, None), usual)
             log = folder / LOGS_FOLDER / f"{path.stem}.log"
@@ -91,29 +96,30 @@ def failed_results(
 def declared_results(
     rows: Sequence[TableRow], default_regime: str | None, definitions: Definitions, problems: Problems
 ) -> Iterator[Result]:
+    """Yield a result for each run in a table's rows. The rows of one run become its learning curve."""
     curves: dict[tuple[object, ...], list[_Point]] = {}
     for spelling, in_regime in grouped(rows, lambda row: row.regime or default_regime).items():
         with problems.gathered():
             regime = definitions.regime_name(spelling, in_regime[0].source) if spelling else UNSTATED_REGIME
             family = definitions.regime(regime).family if spelling else definitions.family_of(r.task for r in in_regime)
-            for spelt, in_task in grouped(in_regime, lambda row: row.task).items():
+            for task_spelling, in_task in grouped(in_regime, lambda row: row.task).items():
                 with problems.gathered():
-                    task = definitions.task(spelt, family, in_task[0].source)
+                    task = definitions.task(task_spelling, family, in_task[0].source)
                     for key, points in _points(in_task, regime, family, task, definitions):
                         curves.setdefault(key, []).extend(points)
-    unvouched = []
+    not_marked_raw = []
     for points in curves.values():
         results = _curve_results(points)
-        unvouched += [] if points[0].row.raw else results
+        not_marked_raw += [] if points[0].row.raw else results
         yield from results
-    question_normalised(unvouched, definitions, problems)
+    question_normalised(not_marked_raw, definitions, problems)
 
 
 class _Point(NamedTuple):
     row: TableRow
     steps: float | None
     run: Result
-    """What it shares with the other points of its run."""
+    """The fields that all points of the run share."""
 
     def result(self) -> Result:
         return replace(self.run, score=self.row.score, steps=self.steps, source=self.row.source)
@@ -122,11 +128,11 @@ class _Point(NamedTuple):
 def _points(
     rows: Sequence[TableRow], regime: str, family: str, task: str, definitions: Definitions
 ) -> Iterator[tuple[tuple[object, ...], list[_Point]]]:
-    """Each with the key that tells its run from the others."""
+    """Yield the points of each run, with the key that identifies the run."""
     declared, frames_per_step = definitions.entry(regime).conditions, definitions.frames_per_step(family)
 
     def steps(row: TableRow) -> float | None:
-        """A row that gives both has trained for as long as the larger says."""
+        """Return the row's length in agent steps. If it gives both steps and frames, the longer one counts."""
         return row.step if row.frame is None else max(row.step or 0, row.frame / frames_per_step)
 
     for (name, seed, stated), alike in grouped(rows, lambda row: (row.algorithm, row.seed, row.conditions)).items():
@@ -138,16 +144,18 @@ def _points(
 
 
 def _curve_results(points: list[_Point]) -> list[Result]:
-    """One result for one run's points. Points that clash stay apart, to be reported as duplicates."""
+    """Merge one run's points into one result. Points at the same step stay separate, to be reported as duplicates."""
     in_steps = any(point.steps is not None for point in points)
-    by_place = grouped(points, lambda point: point.steps if in_steps else point.row.iteration)
-    if None in by_place:
+    by_position = grouped(points, lambda point: point.steps if in_steps else point.row.iteration)
+    if None in by_position:
         return [point.result() for point in points]
-    if clash := next((group for group in by_place.values() if len(group) > 1), None):
+    if clash := next((group for group in by_position.values() if len(group) > 1), None):
         return [point.result() for point in clash]
-    places = sorted(place for place in by_place if place is not None)
+    positions = sorted(position for position in by_position if position is not None)
     curve = Curve(
-        tuple(places), tuple(by_place[place][0].row.score for place in places), "step" if in_steps else "iteration"
+        tuple(positions),
+        tuple(by_position[position][0].row.score for position in positions),
+        "step" if in_steps else "iteration",
     )
-    last = by_place[places[-1]][0].result()
+    last = by_position[positions[-1]][0].result()
     return [replace(last, score=_reported(curve.scores, last.conditions), curve=curve)]

@@ -1,4 +1,4 @@
-"""The measured runs of a submission's folder, and the records of those that failed."""
+"""Reads the measured runs in a submission's folder, and the records of the runs that failed."""
 
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from rl_regimes.utils.errors import Problems
 
 def run_files(folder: Path, kind: str = RUNS_FOLDER) -> list[Path]:
     found = inside(folder, folder / kind, str(folder)).rglob("*.json")
-    # macOS leaves twins that start with a dot beside copied files.
+    # macOS leaves metadata files, whose names start with a dot, beside copied files.
     return sorted((path for path in found if not path.name.startswith(".")), key=Path.as_posix)
 
 

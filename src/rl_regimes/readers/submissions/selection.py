@@ -11,7 +11,7 @@ from rl_regimes.utils.text import listing, spelling_key
 
 
 def regimes_meant(submissions: Sequence[Submission], regime: str | None, registry: Registry) -> list[str]:
-    """All of the submissions' regimes, or the one named. One that has no runs is refused."""
+    """Return the names of all the submissions' regimes, or only `regime`. Refuse a regime that has no runs."""
     present = list(dict.fromkeys(name for submission in submissions for name in submission.benchmarks))
     names = [name for name in present if not regime or spelling_key(name) == spelling_key(regime)]
     if regime and not names:
@@ -30,13 +30,15 @@ def select(
     tasks: Sequence[str],
 ) -> list[Submission]:
     if suite and tasks:
-        raise InputError(Problem("suite", "both a suite and tasks are named.", "give one or the other."))
+        cause = f"both a suite ({suite}) and tasks are named, but a suite is already a list of tasks."
+        cli_fix = "give one or the other: --suite or --task."
+        raise InputError(Problem("suite", cause, "give one or the other: `suite` or `tasks`.", cli_fix))
     names = regimes_meant(submissions, regime, registry)
     problems, chosen = Problems(), []
     for submission in submissions:
         definitions, benchmarks = Definitions(submission.manifest, registry, str(submission.path)), {}
         for name, benchmark in submission.benchmarks.items():
-            # A benchmark of another family than the tasks' is left out; that is a fault only if all are.
+            # A regime whose family lacks these tasks is left out. That is an error only if every regime is.
             with problems.gathered():
                 if name in names:
                     benchmarks[name] = _on_tasks(benchmark, definitions, suite, tasks) if suite or tasks else benchmark
@@ -48,14 +50,20 @@ def select(
 
 
 def normalised_by(table: str, submissions: Sequence[Submission], registry: Registry) -> list[Submission]:
-    """Regimes of another family than the table's keep their own."""
+    """Return the submissions with `table` as their reference table, in the regimes whose family has that table."""
     present = {benchmark.suite.family for each in submissions for benchmark in each.benchmarks.values()}
-    offered = {name: family.tables for name, family in registry.families.items() if name in present and family.tasks}
-    if not any(table in tables for tables in offered.values()):
-        raise InputError(unknown_name("table", "table", table, [name for each in offered.values() for name in each]))
+    tables_by_family = {
+        name: family.tables for name, family in registry.families.items() if name in present and family.tasks
+    }
+    if not any(table in tables for tables in tables_by_family.values()):
+        raise InputError(
+            unknown_name("table", "table", table, [name for each in tables_by_family.values() for name in each])
+        )
 
     def renormalised(benchmark: RegimeRuns) -> RegimeRuns:
-        return replace(benchmark, reference=offered.get(benchmark.suite.family, {}).get(table, benchmark.reference))
+        return replace(
+            benchmark, reference=tables_by_family.get(benchmark.suite.family, {}).get(table, benchmark.reference)
+        )
 
     return [each.with_benchmarks(renormalised) for each in submissions]
 

@@ -1,4 +1,4 @@
-"""Scores in nested mappings and arrays: {algorithm: runs x tasks}, {algorithm: {task: runs}} or {task: runs}."""
+"""Reads scores in nested dicts and arrays: {algorithm: runs x tasks}, {algorithm: {task: runs}} or {task: runs}."""
 
 from collections.abc import Iterator, Mapping
 from numbers import Real
@@ -13,13 +13,17 @@ from rl_regimes.utils.text import count, listing
 
 
 def matrix_table(data: Mapping[Any, Any], where: str, hints: Hints, *, name: str | None = None) -> Table:
-    """An axis after those is a curve's checkpoints. `name` is the algorithm's, if neither `data` nor `hints` say."""
+    """Return a row for each score in `data`. An extra last axis holds the checkpoints of a learning curve.
+
+    `name` is used for the algorithm if neither `data` nor `hints` names one.
+    """
     problems, rows, notes = Problems(), list[TableRow](), []
     if any(hints.family_of(str(key)) for key in data):
         algorithm = hints.algorithm or name
         if algorithm is None:
-            raise InputError(Problem(where, "its keys are tasks.", "put it under a name: {algorithm: {task: runs}}."))
-        notes += [] if hints.algorithm else [f"{where} is taken to be named for its algorithm (--algorithm)."]
+            cause = "the dict's keys are tasks, so nothing names the algorithm."
+            raise InputError(Problem(where, cause, 'nest the dict under a name, as in {"my-agent": {task: runs}}.'))
+        notes += [] if hints.algorithm else [f"The name of {where} was used as the algorithm's name (see --algorithm)."]
         return Table(_by_task(data, where, algorithm), notes=notes)
     for key, scores in data.items():
         source = f"{where}[{key!r}]"
@@ -37,63 +41,74 @@ def matrix_table(data: Mapping[Any, Any], where: str, hints: Hints, *, name: str
 def _by_task(data: Mapping[Any, Any], where: str, algorithm: str) -> list[TableRow]:
     problems, rows = Problems(), list[TableRow]()
     if not data:
-        problems.add(Problem(where, "it has no scores.", "give them, or leave it out."))
+        problems.add(_no_scores(where))
     for task, scores in data.items():
         source = f"{where}[{task!r}]"
         with problems.gathered():
             runs = _numbers(scores, source)
             if runs.ndim not in (1, 2):
-                raise InputError(
-                    Problem(source, f"its shape is {runs.shape}.", "give a list, with a score for each run.")
-                )
+                cause = f"found the shape {runs.shape}, but a task's scores are [runs] or [runs, checkpoints]."
+                raise InputError(Problem(source, cause, "give a list with one score for each run."))
             rows += _runs(runs, source, algorithm, str(task))
     problems.raise_any()
     return rows
 
 
+def _no_scores(where: str) -> Problem:
+    return Problem(where, "this key has no scores.", "add a score for each run, or remove the key.")
+
+
 def _runs(runs: NDArray[np.float64], source: str, algorithm: str, task: str) -> Iterator[TableRow]:
-    """A run's place stands for its seed."""
+    """Yield a row for each score. A run's index is used as its seed."""
     for (run, *checkpoint), score in np.ndenumerate(runs):
         yield TableRow(source, algorithm, task, float(score), str(run), iteration=next(iter(checkpoint), None))
 
 
 def _numbers(scores: object, source: str) -> NDArray[np.float64]:
-    """NumPy by itself would take True, "1" and None for numbers."""
+    """Return the scores as floats. Refuse True, "1" and None, which NumPy would convert silently."""
     uneven = "give numbers in rows of one length. For uneven seed counts, use {algorithm: {task: runs}}."
     try:
         if np.ma.is_masked(scores):
-            raise InputError(Problem(source, "some of its scores are masked.", uneven))
+            raise InputError(Problem(source, "the array has masked scores.", uneven))
         array = np.asarray(scores) if isinstance(scores, np.ndarray) else np.array(scores, dtype=object)
         if array.dtype.kind not in "fiu":
             for value in array.reshape(-1):
                 if isinstance(value, bool) or not isinstance(value, Real):
                     raise InputError(Problem(source, f"found {value!r:.40} where a number should be.", uneven))
         if array.size == 0:
-            raise InputError(Problem(source, "it has no scores.", "give them, or leave it out."))
+            raise InputError(_no_scores(source))
         return array.astype(np.float64)
     except InputError:
         raise
     except (ValueError, OverflowError):
-        raise InputError(Problem(source, "it is not an array of numbers.", uneven)) from None
+        raise InputError(Problem(source, "this value is not an array of numbers.", uneven)) from None
 
 
 def _tasks_first(matrix: NDArray[np.float64], source: str, where: str, hints: Hints) -> NDArray[np.float64]:
+    """Return the matrix with tasks on its first axis, after checking that `hints` say how to read it."""
     if matrix.ndim not in (2, 3):
-        fix = "give runs x tasks, or runs x tasks x checkpoints. If this is one task's runs, check its name."
-        raise InputError(Problem(source, f"its shape is {matrix.shape}.", fix))
+        fix = "give [runs, tasks] or [runs, tasks, checkpoints]. If the key is meant to be a task, check its spelling."
+        raise InputError(Problem(source, f"found the shape {matrix.shape}, which is not a matrix of scores.", fix))
     problems, tasks = Problems(), len(hints.tasks)
     if not (hints.raw or hints.normalised):
         tables = listing((name for family in hints.families if family.tasks for name in family.tables), "or")
-        fix = f"add --raw, or --normalised TABLE ({tables})."
-        problems.add(Problem(where, "a matrix does not say whether its scores are raw or normalised.", fix))
+        cause = "a matrix does not say whether its scores are raw or normalised."
+        fix = f"pass normalised=False if they are raw, or else the name of the reference table ({tables})."
+        cli_fix = f"add --raw, or --normalised TABLE ({tables})."
+        problems.add(Problem(where, cause, fix, cli_fix))
     if not tasks:
-        fix = "add --task for each, in order, or --suite S if they are that suite's in alphabetical order."
-        problems.add(Problem(where, "a matrix does not name its tasks.", fix))
+        fix = 'pass tasks=["alien", "amidar", ...], in the order of the matrix.'
+        cli_fix = "add --task for each task, in order, or --suite S if they are that suite's tasks, sorted by name."
+        problems.add(Problem(where, "a matrix does not name its tasks.", fix, cli_fix))
     elif hints.rows is None and matrix.shape[0] == matrix.shape[1] == tasks > 1:
-        cause = "it is square, so its rows may be runs or tasks."
-        problems.add(Problem(source, cause, "add --rows runs or --rows tasks."))
+        cause = f"the matrix is square ({tasks} x {tasks}), so its rows could be runs or tasks."
+        cli_fix = "add --rows runs or --rows tasks."
+        problems.add(Problem(source, cause, 'pass rows="runs" or rows="tasks".', cli_fix))
     elif matrix.shape[0 if hints.rows == "tasks" else 1] != tasks:
-        cause = f"its shape is {matrix.shape}, for {count(tasks, 'task')}."
-        problems.add(Problem(source, cause, "name a task for each column, or add --rows tasks if each is a row."))
+        cause = f"the matrix has the shape {matrix.shape}, but you named {count(tasks, 'task')}."
+        axis, other_axis, rows = ("row", "column", "runs") if hints.rows == "tasks" else ("column", "row", "tasks")
+        fix = f'name one task in `tasks` for each {axis}, or pass rows="{rows}" if each task is a {other_axis}.'
+        cli_fix = f"give one --task for each {axis}, or use --rows {rows} if each task is a {other_axis}."
+        problems.add(Problem(source, cause, fix, cli_fix))
     problems.raise_any()
     return matrix if hints.rows == "tasks" else matrix.swapaxes(0, 1)

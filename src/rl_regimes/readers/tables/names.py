@@ -1,4 +1,4 @@
-"""Names and seeds in a table's cells. The parsers raise a `ValueError` that completes "the cell ..."."""
+"""Parses the names and seeds in a table's cells. A parser's `ValueError` completes the sentence "the cell ..."."""
 
 import re
 
@@ -10,7 +10,7 @@ _FORMULA = re.compile(r"'*[-+=@]")
 
 
 def as_text(name: str) -> str:
-    """With the apostrophe that keeps a spreadsheet from running it as a formula. Parsing takes it off again."""
+    """Return the name with a leading apostrophe if a spreadsheet would run it as a formula. Parsing removes it."""
     return f"'{name}" if _FORMULA.match(name) else name
 
 
@@ -24,7 +24,7 @@ def parse_name(cell: str) -> str:
 
 
 def parse_seed(cell: str) -> str | None:
-    """A seed is a label, but 1, 01 and 1.0 are the same one."""
+    """Return the seed as a label, or None if the cell is blank. 1, 01 and 1.0 are the same seed."""
     if cell.casefold() in (*SUMMARIES, *SPREADS):
         raise ValueError("names a summary of runs, not a run")
     if cell.casefold() in (*BLANKS, "nan"):

@@ -1,4 +1,4 @@
-"""Numbers as people and spreadsheets write them. What could mean two things is refused, never guessed."""
+"""Parses numbers as people and spreadsheets write them. An ambiguous number is refused, and never guessed."""
 
 import re
 from collections.abc import Iterable
@@ -9,36 +9,36 @@ _FLAGS = re.IGNORECASE | re.ASCII
 _PLAIN = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)", _FLAGS)
 _DECIMAL = re.compile(r"[-+]?\d+(?P<mark>[.,])\d+(e[-+]?\d+)?", _FLAGS)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?P<by>[.,' ])\d{3}((?P=by)\d{3})*((?!(?P=by))(?P<mark>[.,])\d+)?", _FLAGS)
-_TWO_WAYS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", _FLAGS)
+_AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", _FLAGS)
 _TYPESET = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\u00a0\u2009\u202f\u2019", "--   '")
 _OTHER_MARK = {".": ",", ",": "."}
 
 
-def _typed(cell: str) -> str:
+def _as_ascii(cell: str) -> str:
     return cell if cell.isascii() else cell.translate(_TYPESET)
 
 
 def looks_numeric(cell: str) -> bool:
-    return any(pattern.fullmatch(_typed(cell)) for pattern in (_PLAIN, _DECIMAL, _GROUPED))
+    return any(pattern.fullmatch(_as_ascii(cell)) for pattern in (_PLAIN, _DECIMAL, _GROUPED))
 
 
 @dataclass(frozen=True)
 class Notation:
-    """How one table writes its numbers. The methods raise a `ValueError` that completes "the cell ..."."""
+    """The way in which one table writes its numbers. A method's `ValueError` completes the sentence "the cell ..."."""
 
     mark: str | None = "."
-    """The decimal mark, or None if 1.234 could as well be 1234."""
+    """The decimal mark, or None if 1.234 could also mean 1234."""
     grouped: bool = False
-    """Whether the other mark is known to set off thousands."""
+    """Whether the other mark is known to be the thousands separator."""
 
     @classmethod
     def of(cls, cells: Iterable[str], stated: Literal["point", "comma"] | None, *, semicolons: bool) -> Self:
-        """From the cells that can be read in one way only, as 12,5 and 1,234.5 can and 1,234 cannot."""
+        """Infer the notation from the unambiguous cells, such as 12,5 and 1,234.5 but not 1,234."""
         if stated:
             return cls("." if stated == "point" else ",", grouped=True)
         marks, separators = set(), set()
-        for cell in map(_typed, set(cells)):
-            if _TWO_WAYS.fullmatch(cell):
+        for cell in map(_as_ascii, set(cells)):
+            if _AMBIGUOUS.fullmatch(cell):
                 continue
             if found := _DECIMAL.fullmatch(cell):
                 marks.add(found["mark"])
@@ -46,15 +46,15 @@ class Notation:
                 marks.add(found["mark"] or _OTHER_MARK.get(found["by"], ""))
                 separators.add(found["by"])
         if "," in marks:
-            # A point may have been pasted in from a program's output, so it takes a 1.234,5 to vouch for 1.234.
+            # A point may have been pasted in from a program's output, so 1.234 means 1234 only beside a 1.234,5.
             return cls(",", grouped="." in separators and "." not in marks)
         if "." in marks:
             return cls(".", grouped=True)
-        return cls(None if semicolons else ".")  # Semicolons come from where a point sets off thousands.
+        return cls(None if semicolons else ".")  # Locales that use semicolons write 1234 as 1.234.
 
     def number(self, cell: str) -> float:
-        text = _typed(cell)
-        if not self.grouped and _TWO_WAYS.fullmatch(text) and not (self.mark and self.mark in text):
+        text = _as_ascii(cell)
+        if not self.grouped and _AMBIGUOUS.fullmatch(text) and not (self.mark and self.mark in text):
             if self.mark == ",":
                 raise ValueError("has a point, while other cells have decimal commas")
             raise ValueError(f"may have a thousands separator or a decimal {'comma' if ',' in text else 'point'}")
@@ -68,11 +68,11 @@ class Notation:
         if _PLAIN.fullmatch(plain := text.replace(mark, ".")):
             return float(plain)
         if text.endswith("%"):
-            raise ValueError("is a percentage, as a normalised score may be")
+            raise ValueError("is a percentage, which suggests a normalised score")
         raise ValueError("is not a plain number" if text else "is empty")
 
     def count(self, cell: str) -> int:
-        if _TWO_WAYS.fullmatch(cell) and not (self.grouped and self.mark and self.mark not in cell):
+        if _AMBIGUOUS.fullmatch(cell) and not (self.grouped and self.mark and self.mark not in cell):
             raise ValueError("may have a thousands separator or a decimal mark")
         number = self.number(cell)
         if number < 0 or not number.is_integer():

@@ -1,4 +1,4 @@
-"""A file as rows of text cells, before anything is known of what they mean."""
+"""Splits a CSV file or a workbook into rows of text cells, without interpreting them."""
 
 import csv
 import io
@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeVar
 
 from rl_regimes.readers.files import check_cells, read_text, reading_archive
 from rl_regimes.utils.errors import InputError, Problem, unknown_name
-from rl_regimes.utils.text import listing
+from rl_regimes.utils.text import count, listing
 
 HEADER_WITHIN_ROWS = 20
 TABLE_FILES = ("*.csv", "*.tsv", "*.csv.gz", "*.tsv.gz", "*.xlsx")
@@ -31,7 +31,7 @@ class Sheet:
 
     where: str
     records: Callable[[], Iterator[Record]]
-    """The rows that are not blank."""
+    """A function that yields the rows that are not blank."""
     name: str | None = None
     semicolons: bool = False
 
@@ -50,11 +50,13 @@ def read_sheets(path: Path, name: str | None = None) -> list[Sheet]:
 
 
 def text_sheets(text: str, path: Path) -> list[Sheet]:
-    return [Sheet(str(path), partial(_split, text, each, path), semicolons=each == ";") for each in ",;\t"]
+    return [
+        Sheet(str(path), partial(_split, text, delimiter, path), semicolons=delimiter == ";") for delimiter in ",;\t"
+    ]
 
 
 def the_sheet(sheets: Sequence[Sheet], look: Callable[[Sheet], Found | None]) -> tuple[Sheet, Found] | None:
-    """The one in which `look` finds a table, and what it found. A workbook with several is refused."""
+    """Return the sheet in which `look` finds a table, and what it found. Refuse a workbook with several tables."""
     hits = []
     for sheet in sheets:
         if (found := look(sheet)) is not None:
@@ -63,16 +65,18 @@ def the_sheet(sheets: Sequence[Sheet], look: Callable[[Sheet], Found | None]) ->
             hits.append((sheet, found))
     if len(hits) > 1:
         cause = f"the sheets {listing(sheet.name for sheet, _ in hits)} each hold a table."
-        raise InputError(Problem(hits[0][0].where, cause, "choose one with `regimes import` and --sheet NAME."))
+        fix = "save the sheet that you want as a file of its own, or pass it to `rl_regimes.load` as a DataFrame."
+        cli_fix = "choose one with `regimes import` and --sheet NAME."
+        raise InputError(Problem(hits[0][0].where, cause, fix, cli_fix))
     return hits[0] if hits else None
 
 
 def misshapen(source: str, cells: Sequence[str], width: int) -> Problem | None:
-    """A cell too few or too many may have moved the others under the wrong heading."""
+    """Return a problem if a row has too few or too many cells, which may put values under the wrong headings."""
     if len(cells) >= width and not any(cells[width:]):
         return None
     fix = "give one cell for each column. Write numbers without commas, and quote a name that has one."
-    return Problem(source, f"the row has {len(cells)} cells and the header {width}.", fix)
+    return Problem(source, f"the row has {count(len(cells), 'cell')}, but the header has {width}.", fix)
 
 
 def _split(text: str, delimiter: str, path: Path) -> Iterator[Record]:
@@ -84,21 +88,22 @@ def _split(text: str, delimiter: str, path: Path) -> Iterator[Record]:
                 yield Record(line, cells)
             line = reader.line_num + 1
     except csv.Error as error:
-        raise InputError(Problem(f"{path}:{line}", f"{error}.", "look for a quote that is not closed.")) from None
+        cause = f"the row cannot be split into cells ({error})."
+        raise InputError(Problem(f"{path}:{line}", cause, "look for a quote that is not closed.")) from None
 
 
 def _workbook_sheets(path: Path) -> dict[str, Sheet]:
-    """A formula counts as the value that was saved with it. Hidden sheets are left out."""
+    """Return the visible sheets by name. A formula is read as the value that was saved with it."""
     import openpyxl
 
     sheets, size = {}, 0
     with (
-        reading_archive(path, "an .xlsx workbook", "save it again as .xlsx, or as CSV."),
-        warnings.catch_warnings(action="ignore"),  # They are about styles and extensions.
+        reading_archive(path, "an .xlsx workbook", "save the file again as .xlsx, or as CSV."),
+        warnings.catch_warnings(action="ignore"),  # openpyxl warns about styles and extensions.
         closing(openpyxl.load_workbook(path, read_only=True, data_only=True, keep_links=False)) as workbook,
     ):
         for sheet in (each for each in workbook.worksheets if each.sheet_state == "visible"):
-            sheet.reset_dimensions()  # Some programs understate them.
+            sheet.reset_dimensions()  # Some programs record too small a size.
             records = []
             for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
                 check_cells(path, size := size + max(len(values), 1))
@@ -106,11 +111,11 @@ def _workbook_sheets(path: Path) -> dict[str, Sheet]:
                     records.append(Record(line, cells))
             sheets[sheet.title] = Sheet(f"{path}[{sheet.title}]", partial(_padded, records), sheet.title)
         if not sheets:
-            raise ValueError("it shows no sheet")
+            raise ValueError("no sheet is visible")
     return sheets
 
 
 def _padded(records: Sequence[Record]) -> Iterator[Record]:
-    """A workbook does not store the empty cells that end a row."""
+    """Pad rows to the table's width, because a workbook does not store the empty cells that end a row."""
     width = max((len(cells) for _, cells in records[:HEADER_WITHIN_ROWS]), default=0)
     return (Record(line, cells + [""] * (width - len(cells))) for line, cells in records)

@@ -1,9 +1,9 @@
-"""A tidy score table, with a row for each run or each point of its curve."""
+"""Reads a tidy score table, which has a row for each run or for each point of a learning curve."""
 
 import itertools
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any
 
@@ -13,18 +13,19 @@ from rl_regimes.readers.tables.numbers import Notation
 from rl_regimes.readers.tables.sheets import HEADER_WITHIN_ROWS, Record, Sheet, misshapen, the_sheet
 from rl_regimes.schemas.base import parse
 from rl_regimes.schemas.definitions.regime import Conditions
-from rl_regimes.utils.errors import InputError, Problem, Problems, unknown_name
+from rl_regimes.utils.errors import InputError, Problem, Problems
 from rl_regimes.utils.text import listing
 
 REQUIRED_COLUMNS = ("algorithm", "task", "score")
 COLUMNS = (*REQUIRED_COLUMNS, "seed", "regime", "step", "frame", "iteration", *Conditions.model_fields)
 RAW_SCORE = "raw_score"
-"""A score column of this name is never taken for a normalised one."""
+"""A score column of this name is never suspected of holding normalised scores."""
 ALIASES = {"game": "task", "env": "task", "run": "seed", "steps": "step", "frames": "frame", RAW_SCORE: "score"}
-SCORE_FIX = "write the raw score as a plain number, like 1234.5, or see --decimal and --percent of `regimes import`."
+SCORE_FIX = "write the raw score as a plain number, like 1234.5."
+SCORE_CLI_FIX = f"{SCORE_FIX} For other notations, see --decimal and --percent of `regimes import`."
 
 _WORD_CONDITIONS = ("score_kind", "action_set")
-_CHANCE_CONDITIONS = ("sticky_action_probability", "eval_epsilon")
+_PROBABILITY_CONDITIONS = ("sticky_action_probability", "eval_epsilon")
 
 
 class NoHeaderError(InputError):
@@ -33,7 +34,7 @@ class NoHeaderError(InputError):
 
 @dataclass(frozen=True)
 class _Style:
-    """What holds for every row of a table."""
+    """The way in which every row of a table writes its score."""
 
     notation: Notation
     percent: bool
@@ -41,9 +42,7 @@ class _Style:
 
 
 def tidy_table(sheets: Sequence[Sheet], hints: Hints, problems: Problems) -> Table:
-    """The rows that can be read. Each one that cannot is added to `problems`."""
-    if unknown := [name for name in hints.columns if column_meaning(name) not in COLUMNS]:
-        raise InputError(*(unknown_name("--column", "column", name, COLUMNS) for name in unknown))
+    """Return the rows that can be read, and add a problem to `problems` for each of the others."""
     found = the_sheet(sheets, partial(_header, hints=hints))
     if found is None:
         raise NoHeaderError(_no_header(sheets, hints))
@@ -51,12 +50,13 @@ def tidy_table(sheets: Sequence[Sheet], hints: Hints, problems: Problems) -> Tab
     names = _meanings(header, hints)
     columns = {name: index for index, name in enumerate(names) if name in COLUMNS}
     if twice := [cell for cell, name in zip(header, names, strict=True) if name in columns and names.count(name) > 1]:
-        raise InputError(Problem(sheet.where, f"the columns {listing(twice)} mean the same.", "keep one of each."))
+        cause = f"the columns {listing(twice)} mean the same thing."
+        raise InputError(Problem(sheet.where, cause, "remove or rename the duplicate columns."))
     records = [record for record in sheet.records() if record.line > header_line and record.cells != header]
     if not records:
-        raise InputError(Problem(sheet.where, "it has a header and no scores.", "add a row for each run."))
+        raise InputError(Problem(sheet.where, "the table has a header but no scores.", "add a row for each run."))
 
-    numeric = [index for name, index in columns.items() if name in ("score", "step", "frame", *_CHANCE_CONDITIONS)]
+    numeric = [index for name, index in columns.items() if name in ("score", "step", "frame", *_PROBABILITY_CONDITIONS)]
     numbers = (cells[i].rstrip("% ") for _, cells in records for i in numeric if i < len(cells))
     score_heading = _plain(header[columns["score"]])
     notation = Notation.of(numbers, hints.decimal, semicolons=sheet.semicolons)
@@ -83,22 +83,24 @@ def _plain(cell: str) -> str:
 
 
 def _meanings(header: Sequence[str], hints: Hints) -> list[str | None]:
-    """A column that the user has mapped displaces the one that would otherwise have that meaning."""
+    """Return each column's meaning. A column that the user mapped replaces the one with the usual name."""
     mapped = {_plain(theirs): column_meaning(ours) for ours, theirs in hints.columns.items()}
     usual = [None if column_meaning(cell) in mapped.values() else column_meaning(cell) for cell in header]
     return [mapped.get(_plain(cell), meaning) for cell, meaning in zip(header, usual, strict=True)]
 
 
 def _given(hints: Hints) -> dict[str, str]:
-    """Cells for the columns that the table may lack."""
+    """Return the values that `hints` give for columns that the table may lack."""
     given = {"algorithm": hints.algorithm, "task": next(iter(hints.tasks), None), "seed": hints.seed}
     return {name: cell for name, cell in given.items() if cell}
 
 
 def _implied_by(score_heading: str, hints: Hints, where: str) -> dict[str, str]:
+    """Return the conditions that the score column's name implies, and refuse a name that suggests normalised scores."""
     if re.search(r"(?<!un)normali[sz]ed|hns|human_gap", score_heading) and not (hints.raw or hints.normalised):
-        fix = "map a column of raw scores, or add --normalised TABLE, or --raw if these are raw."
-        raise InputError(Problem(where, f"the column {score_heading} is named as a normalised one.", fix))
+        cause = f"the name of the column {score_heading} suggests that its scores are normalised."
+        cli_fix = "map a column of raw scores instead, or add --normalised TABLE, or add --raw if these are raw."
+        raise InputError(Problem(where, cause, "use a column of raw scores.", cli_fix))
     return {"score_kind": "training"} if re.match(r"train(ing)?[_/.]", score_heading) else {}
 
 
@@ -109,73 +111,80 @@ def _missing(cells: Sequence[str], hints: Hints) -> list[str]:
     return required + [theirs for theirs in mapped.values() if _plain(theirs) not in map(_plain, cells)]
 
 
-def _opening(sheet: Sheet) -> Iterator[Record]:
+def _first_rows(sheet: Sheet) -> Iterator[Record]:
     return itertools.islice(sheet.records(), HEADER_WITHIN_ROWS)
 
 
 def _header(sheet: Sheet, hints: Hints) -> Record | None:
-    """The first row with the required columns, so a title may stand above it."""
-    for record in _opening(sheet):
+    """Return the first row that has the required columns. A title may come before it."""
+    for record in _first_rows(sheet):
         if any(cell.endswith("__MIN") and f"{cell[:-5]}__MAX" in record.cells for cell in record.cells):
             cause = (
-                "it is a Weights & Biases chart export, whose points may be sampled or averaged over runs, "
-                "and whose Step counts calls to log."
+                "the table is a Weights & Biases chart export, whose points may be sampled or averaged over runs, "
+                "and whose Step counts calls to wandb.log and not agent steps."
             )
-            fix = "export the runs table instead, and read it with `regimes import tidy` and --column."
-            raise InputError(Problem(f"{sheet.where}:{record.line}", cause, fix))
+            fix = "export the runs table instead, and name its columns algorithm, task, seed and score."
+            cli_fix = "export the runs table instead, and read it with `regimes import tidy` and --column."
+            raise InputError(Problem(f"{sheet.where}:{record.line}", cause, fix, cli_fix))
         if not _missing(record.cells, hints):
             return record
     return None
 
 
 def _no_header(sheets: Sequence[Sheet], hints: Hints) -> Problem:
+    columns = "name the columns algorithm, task (or game, env) and score, separated by commas, semicolons or tabs."
     fix = (
-        "name the columns algorithm, task (or game, env) and score, split by commas, semicolons or tabs. "
-        "`regimes import tidy` takes other names (--column score=NAME), and --algorithm or --task for a column "
-        "that is not there. `regimes import wide` takes games by algorithms."
+        f"{columns} For a table of games by algorithms, keep only the names and the scores, under one header row, "
+        "or read it with `regimes import wide`."
+    )
+    cli_fix = (
+        f"{columns} `regimes import tidy` accepts other names (--column score=NAME), and --algorithm or --task in "
+        "place of a missing column. `regimes import wide` reads a table of games by algorithms."
     )
     candidates = [
-        (_missing(cells, hints), line, cells, each.where) for each in sheets for line, cells in _opening(each)
+        (_missing(cells, hints), line, cells, sheet.where) for sheet in sheets for line, cells in _first_rows(sheet)
     ]
     if not candidates:
-        return Problem(sheets[0].where, "it is empty.", fix)
+        return Problem(sheets[0].where, "the table is empty.", fix, cli_fix)
     missing, line, cells, where = min(candidates, key=lambda each: (len(each[0]), each[1], -len(each[2])))
     present = listing((f"{cell:.40}" for cell in cells if cell), most=15)
-    return Problem(f"{where}:{line}", f"there is no column {listing(missing, 'or')} among {present}.", fix)
+    return Problem(f"{where}:{line}", f"there is no column {listing(missing, 'or')} among {present}.", fix, cli_fix)
 
 
 def _row(source: str, cells: Mapping[str, str], style: _Style) -> TableRow:
     faults = []
 
-    def read(column: str, convert: Callable[[str], Any], fix: str) -> Any:
+    def read(column: str, convert: Callable[[str], Any], fix: str, cli_fix: str | None = None) -> Any:
         try:
             return convert(cells[column]) if column in cells else None
         except ValueError as error:
-            faults.append(Problem(source, f"the {column} {cells[column]!r:.60} {error}.", fix))
+            faults.append(Problem(source, f"the {column} {cells[column]!r:.60} {error}.", fix, cli_fix))
             return None
 
     number, whole = style.notation.number, style.notation.count
     stated: dict[str, Any] = {}
     for name in Conditions.model_fields:
         if cells.get(name):
-            convert = _plain if name in _WORD_CONDITIONS else number if name in _CHANCE_CONDITIONS else whole
-            stated[name] = read(name, convert, "write a plain number, or leave it blank if it is not known.")
+            convert = _plain if name in _WORD_CONDITIONS else number if name in _PROBABILITY_CONDITIONS else whole
+            stated[name] = read(name, convert, "write a plain number, or leave the cell blank if the value is unknown.")
     try:
         conditions = _conditions(tuple(stated.items()))
     except InputError as error:
-        faults += [Problem(f"{source}{each.where}", each.cause, each.fix) for each in error.problems]
+        faults += [replace(problem, where=f"{source}{problem.where}") for problem in error.problems]
         conditions = Conditions()
     row = TableRow(
         source=source,
-        algorithm=read("algorithm", parse_name, "give it on every row, on one line."),
-        task=read("task", parse_name, "give it on every row, on one line."),
-        score=read("score", lambda cell: number(cell.rstrip("% ") if style.percent else cell), SCORE_FIX),
-        seed=read("seed", parse_seed, "delete the row: aggregates are computed from the runs."),
+        algorithm=read("algorithm", parse_name, "write the algorithm's name in every row, on one line."),
+        task=read("task", parse_name, "write the task's name in every row, on one line."),
+        score=read(
+            "score", lambda cell: number(cell.rstrip("% ") if style.percent else cell), SCORE_FIX, SCORE_CLI_FIX
+        ),
+        seed=read("seed", parse_seed, "delete the row, because aggregates are computed from the runs."),
         regime=cells.get("regime") or None,
-        step=read("step", whole, "write it like 100000.") if cells.get("step") else None,
-        frame=read("frame", whole, "write it like 400000.") if cells.get("frame") else None,
+        step=read("step", whole, "write the step in plain digits, like 100000.") if cells.get("step") else None,
+        frame=read("frame", whole, "write the frame in plain digits, like 400000.") if cells.get("frame") else None,
         conditions=conditions,
-        iteration=read("iteration", whole, "write it like 12.") if cells.get("iteration") else None,
+        iteration=read("iteration", whole, "write a whole number, like 12.") if cells.get("iteration") else None,
         raw=style.raw,
     )
     if faults:

@@ -1,4 +1,4 @@
-"""Rows as the text of a tidy table, from which the same rows are read back."""
+"""Writes rows as a tidy CSV table, from which the same rows can be read back."""
 
 import csv
 import io
@@ -8,18 +8,18 @@ from rl_regimes.plugins import Conditions, TableRow
 from rl_regimes.readers.tables.names import as_text
 from rl_regimes.readers.tables.tidy import RAW_SCORE
 
-_OPENING_COLUMNS = ("algorithm", "regime", "task", "seed", "step", "frame", "iteration", "score")
+_FIRST_COLUMNS = ("algorithm", "regime", "task", "seed", "step", "frame", "iteration", "score")
 
 
 def tidy_text(rows: Sequence[TableRow]) -> str:
-    """Only the columns that some row fills. A score keeps every digit."""
-    columns = {name: [getattr(row, name) for row in rows] for name in _OPENING_COLUMNS}
+    """Return the rows as CSV text. Columns that no row fills are omitted, and scores keep every digit."""
+    columns = {name: [getattr(row, name) for row in rows] for name in _FIRST_COLUMNS}
     columns |= {name: [getattr(row.conditions, name) for row in rows] for name in Conditions.model_fields}
     filled = {name: cells for name, cells in columns.items() if any(cell is not None for cell in cells)}
-    vouched = any(row.raw for row in rows)
+    marked_raw = any(row.raw for row in rows)
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(RAW_SCORE if name == "score" and vouched else name for name in filled)
+    writer.writerow(RAW_SCORE if name == "score" and marked_raw else name for name in filled)
     for cells in zip(*filled.values(), strict=True):
         writer.writerow(as_text(cell) if isinstance(cell, str) else cell for cell in cells)
     return text.getvalue()

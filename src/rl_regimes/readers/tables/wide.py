@@ -1,4 +1,4 @@
-"""A wide score table, as papers print them: tasks down the side and algorithms along the top, or the reverse."""
+"""Reads a wide score table, as papers print them: tasks down the side and algorithms along the top, or the reverse."""
 
 import itertools
 import re
@@ -12,7 +12,7 @@ from rl_regimes.plugins import Hints, Table, TableRow
 from rl_regimes.readers.tables.names import BLANKS, SPREADS, SUMMARIES, parse_name, parse_seed
 from rl_regimes.readers.tables.numbers import Notation, looks_numeric
 from rl_regimes.readers.tables.sheets import HEADER_WITHIN_ROWS, Record, Sheet, misshapen, the_sheet
-from rl_regimes.readers.tables.tidy import COLUMNS, SCORE_FIX, column_meaning
+from rl_regimes.readers.tables.tidy import COLUMNS, SCORE_CLI_FIX, SCORE_FIX, column_meaning
 from rl_regimes.utils.errors import InputError, Problem, Problems
 from rl_regimes.utils.text import count, listing, spelling_key
 
@@ -21,10 +21,21 @@ _NUMBER_LIKE = re.compile(r"\W*(\d[\W\de]*|nan|inf)", re.IGNORECASE)
 _BOLD_NAME = re.compile(r"\*\*(.+)\*\*|\\textbf\{(.+)\}")
 _EMPHASIS = re.compile(r"\\(textbf|mathbf|underline)|[{}$*†‡]")
 _SEED_HEADING = re.compile(r"(?:seed|run)[\s_-]*(\d+)", re.IGNORECASE)
-_YARDSTICKS = {"human", "random"}
-_YARDSTICK_TRIMMINGS = {"agent", "average", "avg", "expert", "play", "policy", "record", "score", "uniform", "world"}
-_ABOUT_A_ROW = {"actions", "gain", "improvement", "rank"}
-_OVER_TASKS = {*SUMMARIES, *SPREADS, *_ABOUT_A_ROW, "gap", "games", "hns", "human", "superhuman", "percentile", "wins"}
+_REFERENCE_NAMES = {"human", "random"}
+_REFERENCE_QUALIFIERS = {"agent", "average", "avg", "expert", "play", "policy", "record", "score", "uniform", "world"}
+_ROW_STATISTICS = {"actions", "gain", "improvement", "rank"}
+_TASK_AGGREGATES = {
+    *SUMMARIES,
+    *SPREADS,
+    *_ROW_STATISTICS,
+    "gap",
+    "games",
+    "hns",
+    "human",
+    "superhuman",
+    "percentile",
+    "wins",
+}
 _MEASUREMENTS = {"episode", "episodes", "length", "loss", "return", "reward", "score", "time", "timesteps", "value"}
 
 
@@ -33,19 +44,19 @@ class _Grid:
     header: Record
     side: int
     """The column that names the rows."""
-    wordy: Sequence[int]
+    text_columns: Sequence[int]
     tasks_down: bool
 
     @property
     def headings(self) -> dict[int, str]:
-        """Of the columns that hold scores."""
-        others = (self.side, self.seed_column, *self.wordy)
+        """The headings of the columns that hold scores, by column index."""
+        others = (self.side, self.seed_column, *self.text_columns)
         return {index: cell for index, cell in enumerate(self.header.cells) if cell and index not in others}
 
     @property
     def remarks(self) -> list[str]:
-        """The headings of the columns of words that name neither the rows nor their seeds."""
-        return [self.header.cells[index] for index in self.wordy if index not in (self.side, self.seed_column)]
+        """The headings of the text columns that hold neither the rows' names nor their seeds."""
+        return [self.header.cells[index] for index in self.text_columns if index not in (self.side, self.seed_column)]
 
     @property
     def seed_column(self) -> int | None:
@@ -61,39 +72,46 @@ class _Cell(NamedTuple):
 
 
 def is_plainly_wide(sheets: Sequence[Sheet], hints: Hints) -> bool:
-    """Whether it cannot be a tidy table with other names for its columns, whose headings would pass for algorithms."""
+    """Return whether the table is certainly wide.
+
+    A tidy table with unusual column names could pass for a wide one, with its headings read as algorithms.
+    """
     found = the_sheet(sheets, partial(_grid, hints=hints))
     if found is None:
         return False
     _, grid = found
-    rivals = [cell for cell in grid.headings.values() if not _is_no_algorithm(cell)]
-    measured = [cell for cell in rivals if column_meaning(cell) in COLUMNS or _MEASUREMENTS & set(_words(cell))]
-    return not grid.tasks_down or (bool(rivals) and not measured and not grid.remarks)
+    algorithms = [cell for cell in grid.headings.values() if not _is_not_an_algorithm(cell)]
+    measured = [cell for cell in algorithms if column_meaning(cell) in COLUMNS or _MEASUREMENTS & set(_words(cell))]
+    return not grid.tasks_down or (bool(algorithms) and not measured and not grid.remarks)
 
 
 def wide_table(sheets: Sequence[Sheet], hints: Hints, problems: Problems) -> Table:
-    """The scores that can be read. Each one that cannot is added to `problems`."""
+    """Return the scores that can be read, and add a problem to `problems` for each of the others."""
     found = the_sheet(sheets, partial(_grid, hints=hints))
     if found is None:
-        fix = "give it one header row, with games down one column and algorithms along the top, or the reverse."
-        raise InputError(Problem(sheets[0].where, "it has no row or column of known tasks under one header.", fix))
+        cause = "the table has no row or column of known tasks, or its header takes up more than one row."
+        fix = "use one header row, with games down one column and algorithms along the top, or the reverse."
+        raise InputError(Problem(sheets[0].where, cause, fix))
     sheet, grid = found
     _check_headings(f"{sheet.where}:{grid.header.line}", grid)
 
     scores, unread, gaps = [], list(filter(None, grid.remarks)), []
     for cell in _cells(sheet, grid, problems):
-        if _is_no_algorithm(cell.algorithm):
+        if _is_not_an_algorithm(cell.algorithm):
             unread.append(cell.algorithm)
-        elif not hints.family_of(cell.task) and _OVER_TASKS & set(_words(cell.task)):
+        elif not hints.family_of(cell.task) and _TASK_AGGREGATES & set(_words(cell.task)):
             unread.append(cell.task)
         elif cell.text.casefold() in BLANKS:
             gaps.append(f"{cell.algorithm} on {cell.task}")
         else:
             scores.append(cell)
     if not scores and not problems:
-        raise InputError(Problem(sheet.where, "it has no algorithm's scores.", "head each column with an algorithm."))
+        cause = "the table has no scores of any algorithm. Columns such as Human, Random and Mean are not read."
+        raise InputError(Problem(sheet.where, cause, "add a column of scores under an algorithm's name."))
 
-    notation = Notation.of((_figure(c.text).rstrip("% ") for c in scores), hints.decimal, semicolons=sheet.semicolons)
+    notation = Notation.of(
+        (_score_text(c.text).rstrip("% ") for c in scores), hints.decimal, semicolons=sheet.semicolons
+    )
     rows = []
     for cell in scores:
         with problems.gathered():
@@ -105,49 +123,50 @@ def wide_table(sheets: Sequence[Sheet], hints: Hints, problems: Problems) -> Tab
 
 
 def _grid(sheet: Sheet, hints: Hints) -> _Grid | None:
-    """The first row that names a task is the header, or else lies under it."""
+    """Find the table's layout. The first row that names a task is either the header or the row below the header."""
     headers: list[Record] = []
     for record in itertools.islice(sheet.records(), HEADER_WITHIN_ROWS):
         tasks = [index for index, cell in enumerate(record.cells) if hints.family_of(cell)]
         if tasks and tasks != [0] and _is_header(record):
-            wordy = [index for index in _wordy_columns(sheet, record) if index not in tasks]
-            named = [index for index in wordy if column_meaning(record.cells[index]) == "algorithm"]
-            return _Grid(record, (named or wordy)[0], wordy, tasks_down=False) if wordy else None
+            text_columns = [index for index in _text_columns(sheet, record) if index not in tasks]
+            named = [index for index in text_columns if column_meaning(record.cells[index]) == "algorithm"]
+            return _Grid(record, (named or text_columns)[0], text_columns, tasks_down=False) if text_columns else None
         if tasks and headers and sum(map(bool, record.cells)) > 1:
             header, side = headers[-1], tasks[0]
             stacked = len(headers) > 1 and sum(map(bool, headers[-2].cells)) > 1 and not any(header.cells[: side + 1])
-            return None if stacked else _Grid(header, side, _wordy_columns(sheet, header), tasks_down=True)
+            return None if stacked else _Grid(header, side, _text_columns(sheet, header), tasks_down=True)
         if _is_header(record):
             headers.append(record)
     return None
 
 
-def _wordy_columns(sheet: Sheet, header: Record) -> list[int]:
-    """Those that hold names or remarks: something is written in them, and nothing like a number."""
+def _text_columns(sheet: Sheet, header: Record) -> list[int]:
+    """Return the columns that hold names or remarks, which are those with some text and nothing like a number."""
     body = [cells for line, cells in sheet.records() if line > header.line and cells != header.cells]
     columns = itertools.islice(itertools.zip_longest(*body, fillvalue=""), len(header.cells))
-    filled = [[_figure(cell) for cell in column if cell.casefold() not in BLANKS] for column in columns]
+    filled = [[_score_text(cell) for cell in column if cell.casefold() not in BLANKS] for column in columns]
     return [index for index, cells in enumerate(filled) if cells and not any(map(_NUMBER_LIKE.fullmatch, cells))]
 
 
 def _is_header(record: Record) -> bool:
-    return any(record.cells[1:]) and not any(looks_numeric(_figure(cell).rstrip("% ")) for cell in record.cells)
+    return any(record.cells[1:]) and not any(looks_numeric(_score_text(cell).rstrip("% ")) for cell in record.cells)
 
 
 def _check_headings(where: str, grid: _Grid) -> None:
-    names = [cell for cell in grid.headings.values() if not _is_no_algorithm(cell)]
+    names = [cell for cell in grid.headings.values() if not _is_not_an_algorithm(cell)]
     keys = list(map(spelling_key, names))
     if twice := [name for name, key in zip(names, keys, strict=True) if keys.count(key) > 1]:
-        raise InputError(Problem(where, f"the columns {listing(twice)} mean the same.", "give each its own name."))
+        cause = f"the columns {listing(twice)} mean the same thing, because case, spaces and hyphens are ignored."
+        raise InputError(Problem(where, cause, "give each column a different name, or remove the duplicate."))
     if tidy := [name for name in names if column_meaning(name) in COLUMNS]:
-        cause = f"a wide table has no column {listing(tidy, 'or')}."
-        raise InputError(Problem(where, cause, "read it with `regimes import tidy`, or remove that column."))
+        cause = f"found the heading {listing(tidy)}, which belongs in a tidy table and not in a wide one."
+        raise InputError(Problem(where, cause, "read the table with `regimes import tidy`, or remove that column."))
 
 
 def _cells(sheet: Sheet, grid: _Grid, problems: Problems) -> Iterator[_Cell]:
     headings, seed_column = grid.headings, grid.seed_column
     width = max(grid.side, *(index for index, cell in enumerate(grid.header.cells) if cell)) + 1
-    first = min([grid.side, *headings])  # Before it there may be an index.
+    first = min([grid.side, *headings])  # An unnamed index column may come before this one.
     unnamed = [i for i in range(first, width) if i != grid.side and not any(grid.header.cells[i : i + 1])]
     for line, cells in sheet.records():
         source = f"{sheet.where}:{line}"
@@ -156,7 +175,8 @@ def _cells(sheet: Sheet, grid: _Grid, problems: Problems) -> Iterator[_Cell]:
         if problem := misshapen(source, cells, width):
             problems.add(problem)
         elif stray := [cells[index] for index in unnamed if cells[index]]:
-            problems.add(Problem(source, f"{stray[0]!r:.40} is in a column with no heading.", "name it or remove it."))
+            cause = f"the value {stray[0]!r:.40} is in a column with no heading."
+            problems.add(Problem(source, cause, "give the column a heading, or remove the column."))
         else:
             name, seed = cells[grid.side], "" if seed_column is None else cells[seed_column]
             for index, heading in headings.items():
@@ -165,36 +185,39 @@ def _cells(sheet: Sheet, grid: _Grid, problems: Problems) -> Iterator[_Cell]:
 
 
 def _is_caption(cells: Sequence[str]) -> bool:
-    """Words alone in a row. A lone number is none, and nor is a row that is split by the wrong mark."""
+    """Return whether a row is only a caption. A lone number, or a row split by the wrong delimiter, is not one."""
     return not any(cells[1:]) and not looks_numeric(cells[0]) and not re.search(r"[,;\t]-?\d", cells[0])
 
 
 def _row(cell: _Cell, notation: Notation, hints: Hints) -> TableRow:
-    algorithm, seed, figure = cell.algorithm, cell.seed or hints.seed or "", _figure(cell.text)
+    algorithm, seed, score_text = cell.algorithm, cell.seed or hints.seed or "", _score_text(cell.text)
     if run := _SEED_HEADING.fullmatch(algorithm):
         if not hints.algorithm:
-            cause = "its scores are by seed, and it does not say their algorithm."
-            raise InputError(Problem(cell.source.rpartition(":")[0], cause, "use `regimes import wide --algorithm`."))
+            cause = "the table's headings are seeds, so nothing names the algorithm."
+            fix = "reshape the table so that it has the columns algorithm, task, seed and score."
+            cli_fix = "read the table with `regimes import wide` and --algorithm NAME."
+            raise InputError(Problem(cell.source.rpartition(":")[0], cause, fix, cli_fix))
         algorithm, seed = hints.algorithm, run[1]
     try:
-        score = notation.number(figure.rstrip("% ") if hints.percent else figure)
+        score = notation.number(score_text.rstrip("% ") if hints.percent else score_text)
     except ValueError as error:
         cause = f"the score {cell.text!r:.60} of {cell.algorithm} on {cell.task} {error}."
-        raise InputError(Problem(cell.source, cause, SCORE_FIX)) from None
+        raise InputError(Problem(cell.source, cause, SCORE_FIX, SCORE_CLI_FIX)) from None
     try:
         return TableRow(cell.source, _name(algorithm), _name(cell.task), score, parse_seed(seed))
     except ValueError as error:
-        raise InputError(Problem(cell.source, f"a name in the row {error}.", "mend the row, or delete it.")) from None
+        cause = f"the row's algorithm, task or seed {error}."
+        raise InputError(Problem(cell.source, cause, "correct that cell, or delete the row.")) from None
 
 
 def _name(cell: str) -> str:
-    """A heading may be in bold, or wrapped inside its cell."""
+    """Return the name in a cell, without bold markup or line breaks."""
     bold = _BOLD_NAME.fullmatch(cell)
     return parse_name(" ".join((bold[1] or bold[2] if bold else cell).split()))
 
 
-def _figure(text: str) -> str:
-    """The score alone, without bold type, a footnote's mark or a spread."""
+def _score_text(text: str) -> str:
+    """Return the score in a cell, without bold markup, a footnote mark or a spread such as ± 5."""
     plain = _EMPHASIS.sub("", text).strip()
     return _SPREAD.sub("", plain) or plain
 
@@ -203,10 +226,13 @@ def _words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name)).casefold())
 
 
-def _is_no_algorithm(name: str) -> bool:
-    """`Human`, `Random agent`, `Mean` and `DQN std` are none. `Random Ensemble Mixture` and `Averaged-DQN` are."""
+def _is_not_an_algorithm(name: str) -> bool:
+    """Return whether a heading names a reference score or a statistic, as `Human`, `Mean` and `DQN std` do.
+
+    `Random Ensemble Mixture` and `Averaged-DQN` are algorithms.
+    """
     words = [word for word in _words(name) if word != "textbf"]
     if not words:
         return False
-    is_yardstick = bool(_YARDSTICKS & set(words)) and set(words) <= _YARDSTICKS | _YARDSTICK_TRIMMINGS
-    return is_yardstick or set(words) <= {*SUMMARIES, *_ABOUT_A_ROW} or words[-1] in SPREADS
+    is_reference = bool(_REFERENCE_NAMES & set(words)) and set(words) <= _REFERENCE_NAMES | _REFERENCE_QUALIFIERS
+    return is_reference or set(words) <= {*SUMMARIES, *_ROW_STATISTICS} or words[-1] in SPREADS

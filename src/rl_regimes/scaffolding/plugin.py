@@ -26,22 +26,23 @@ TEMPLATES = {
     "method.py": "src/$package/method.py",
     "test.py": "tests/test_$package.py",
 }
-"""Each file of `templates`, less its suffix, and where it goes."""
+"""The destination of each file in `templates`, by its name without the suffix .template."""
 
 
 def write_plugin(name: str, folder: Path, registry: Registry) -> list[Path]:
-    """Returns the files, relative to `folder`."""
+    """Write the plugin into `folder`, and return the paths of its files relative to that folder."""
     # The prefix keeps a name such as `random` from hiding a module, or replacing a distribution.
     distribution = f"rl-regimes-{name.replace('_', '-')}"
     words = {"name": name, "distribution": distribution, "package": distribution.replace("-", "_")}
     if not NAME.fullmatch(name) or len(name) > LONGEST_NAME:
-        raise InputError(_odd_name(name))
+        raise InputError(_invalid_name(name))
     problems = Problems()
-    if cause := _taken(registry, **words):
-        problems.add(Problem(f"name {name}", cause, "choose another."))
+    if cause := _name_conflict(registry, **words):
+        problems.add(Problem(f"name {name}", cause, "choose another name."))
     with reporting_write_errors(folder):
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-            problems.add(Problem(str(folder), "it is not an empty folder.", "name a new one with --out."))
+            cause = "this path already exists and is not an empty folder."
+            problems.add(Problem(str(folder), cause, "name a new or empty folder with --out."))
         problems.raise_any()
         texts = {
             Template(place).substitute(words): _template(source).substitute(words, protocol=PROTOCOL_VERSION)
@@ -52,21 +53,21 @@ def write_plugin(name: str, folder: Path, registry: Registry) -> list[Path]:
 
 
 def _template(name: str) -> Template:
-    return Template(files(__name__).joinpath("templates", f"{name}.template").read_text("utf-8"))
+    return Template(files("rl_regimes.scaffolding").joinpath("templates", f"{name}.template").read_text("utf-8"))
 
 
-def _odd_name(name: str) -> Problem:
+def _invalid_name(name: str) -> Problem:
     plain = "-".join(re.findall(r"[a-z0-9]+", name.lower()))
     example = plain if NAME.fullmatch(plain) and len(plain) <= LONGEST_NAME else "my-agent"
     cause = f"a name starts with a letter, and has up to {LONGEST_NAME} of a-z, 0-9 and single hyphens or underscores."
-    return Problem(f"name {name!r:.60}", cause, f"use one like {example}. To say where it goes, add --out.")
+    return Problem(f"name {name!r:.60}", cause, f"use a name like {example}. To choose the folder, add --out.")
 
 
-def _taken(registry: Registry, *, name: str, distribution: str, package: str) -> str | None:
+def _name_conflict(registry: Registry, *, name: str, distribution: str, package: str) -> str | None:
     if spelling_key(name) in RESERVED_ALGORITHM_NAMES:
-        return "it has another meaning in studies and manifests."
+        return "this name is reserved, because it has another meaning in studies and manifests."
     if holder := registry.algorithms.holder(name):
-        return f"it means the algorithm {holder} ({registry.algorithms.providers[holder]})."
+        return f"this name already means the algorithm {holder} ({registry.algorithms.providers[holder]})."
     if any(distributions(name=distribution)) or find_spec(package):
-        return f"{distribution} is installed, and this would replace it."
+        return f"{distribution} is installed, and the new plugin would replace it."
     return None

@@ -15,6 +15,7 @@ import toys
 from builders import episode_seed, table
 
 import rl_regimes
+from rl_regimes.api import registration
 from rl_regimes.harness.training.records import library_versions
 from rl_regimes.schemas.files.run import unpack_actions
 
@@ -133,7 +134,7 @@ def test_imported_scores_do_not_inherit_the_harnesss_conditions(tmp_path):
 
 def test_a_plugins_submission_reads_without_the_plugin(tmp_path):
     run(tmp_path, tasks="short")
-    rl_regimes.api.registry.cache_clear()
+    registration.registry.cache_clear()
     (board,) = rl_regimes.leaderboard(tmp_path).boards
     assert (board.custom_regime, board.rows[0].metrics["mean"].value) == (True, 4 / 8)
 

@@ -46,4 +46,4 @@ def test_a_runs_lock_and_the_advice_on_it(registry, tmp_path):
     (problem,) = job.run_job(work, lambda steps: None, lambda: False).problems
     assert f"delete {tmp_path}/work/locks" in problem.fix
     shutil.rmtree(tmp_path / "work/locks")
-    assert (job.run_job(work, lambda steps: None, lambda: False), work.missing()) == (job.Ending("done"), [])
+    assert (job.run_job(work, lambda steps: None, lambda: False), work.missing()) == (job.JobResult("done"), [])

@@ -48,7 +48,7 @@ def unbroken(attempt, tmp_path):
 @pytest.mark.parametrize("stops", [[1], [499], [500], [503], [100, 100, 100, 310]])
 def test_a_resume_is_exact_around_an_evaluation(attempt, unbroken, tmp_path, capsys, stops):
     assert [attempt(tmp_path, stop).kind for stop in stops] == ["stopped"] * len(stops)
-    assert attempt(tmp_path) == job.Ending("done")
+    assert attempt(tmp_path) == job.JobResult("done")
     assert capsys.readouterr().err.count("Resuming") == len(stops)
     assert results(tmp_path) == unbroken
     assert not checkpoints(tmp_path)
@@ -98,7 +98,7 @@ def remembering(monkeypatch):
 
     def save_since(self, step, file, experience):
         self.save(file)
-        environment.write(f"{step}-{self.steps}".encode())
+        experience.write(f"{step}-{self.steps}".encode())
         return self.steps - 120
 
     def restore_from(self, file, experience):

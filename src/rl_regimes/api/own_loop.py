@@ -50,6 +50,7 @@ from rl_regimes.utils.errors import InputError, Problem, Problems, unknown_name
 from rl_regimes.utils.files import write_file
 
 PASSED_IN = "passed to lend"
+"""The provider that a run records for a loop that has no file. The wording is a fixed stored format."""
 DIED = Fault(
     cause="its process died, or is still training it",
     traceback="There is no traceback. A process that is killed, as for lack of memory, leaves none.\n",

@@ -21,7 +21,7 @@ class RunKey(NamedTuple):
 
     @property
     def stem(self) -> str:
-        """The name of its files."""
+        """The name of the run's files, without a suffix. This is a fixed stored format."""
         return "__".join(quote(part, safe="") for part in (*self[:3], f"seed{self.seed}"))
 
 
@@ -71,7 +71,11 @@ class Cohort:
 
     @property
     def means(self) -> str:
-        """What trains it, beyond its settings."""
+        """A description of the algorithm's code, the device and the arithmetic that train the cohort.
+
+        This is a fixed stored format. A resume compares it with the checkpoint's `Progress.means`, so any other
+        wording would make every older checkpoint look as if it came from another device.
+        """
         device, choices = self.resources.device, self.resources.arithmetic.items()
         where = f"{self.providers.get('algorithm')} on the {device.kind} ({device.name})"
         return ", ".join([where, *(f"{name}={value}" for name, value in choices)])
@@ -120,7 +124,7 @@ def runs_of(record: CohortRecord) -> tuple[RunKey, ...]:
 
 
 def cohort_name(record: CohortRecord) -> str:
-    """For its files: the first run's, and a digest of who else is in it."""
+    """Return the name of a cohort's files: its first run's, and a digest of all its runs. The format is fixed."""
     members = "\n".join(run.stem for run in runs_of(record))
     return f"{runs_of(record)[0].stem}__{hashlib.sha256(members.encode()).hexdigest()[:8]}"
 

@@ -14,6 +14,7 @@ from rl_regimes.schemas.files.run import Run
 from rl_regimes.utils.errors import InputError, Problem
 
 USUAL = "the usual one"
+"""What a message calls a family's default format, which a run stores as null."""
 
 
 def in_format(cohort: Cohort) -> Cohort:
@@ -24,7 +25,10 @@ def in_format(cohort: Cohort) -> Cohort:
 
 
 def format_of(cohort: Cohort) -> str | None:
-    """As a run records it."""
+    """Return the description of the cohort's observation format that its runs store, or None for the default.
+
+    The wording is a fixed stored format: `refuse_another_format` compares it with that of earlier runs.
+    """
     return _formatted(cohort).description
 
 

@@ -93,6 +93,7 @@ class Trainer:
             for row, evaluation in evaluator.evaluate(self.agent, stop, pulse).items():
                 self.curves[row].append(evaluation)
                 self.log.write(row, stop, {"evaluation/score": evaluation.score})
+        # The keys and the wording of these two entries are a fixed stored format.
         history = {"resumed_from": "; ".join(self._earlier_means)} if self._earlier_means else {}
         if cohort.halved_from:
             history["halved_from"] = f"a cohort of {cohort.halved_from} that ran out of device memory"
@@ -139,6 +140,7 @@ class Trainer:
         """All but the agent, which the caller restores."""
         self.steps, self.seconds, self.actions = progress.steps, progress.seconds, np.array(progress.next_actions)
         self.curves = list(map(list, progress.curves))
+        # This wording is a fixed stored format: it goes into later checkpoints, and into the run's `resumed_from`.
         changed = [f"to step {progress.steps}, {progress.means}"] if progress.means != self.cohort.means else []
         self._earlier_means = (*progress.earlier_means, *changed)
         self.faults.update(progress.faults)

@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, NonNegativeInt
 
 from rl_regimes.api.arguments import PathLike
 from rl_regimes.api.registration import registry, registry_for
+from rl_regimes.api.training import prepare
 from rl_regimes.harness.cohort import Cohort, differences
 from rl_regimes.harness.external.loan import CountedLoan
 from rl_regimes.harness.launch.job import Heartbeat, store
@@ -39,7 +40,6 @@ from rl_regimes.plugins import (
 )
 from rl_regimes.plugins.origins import digest_of
 from rl_regimes.plugins.registry import Registry
-from rl_regimes.readers.study import read_study
 from rl_regimes.readers.submissions.runs import read_runs
 from rl_regimes.schemas.base import Model, Text, parse
 from rl_regimes.schemas.files.manifest import MANIFEST_NAME
@@ -86,11 +86,21 @@ def lend(
     request = parse(_Request, given | {"device": device.model_dump() if isinstance(device, Device) else device}, "lend")
     block = _Block(observation, request.device or this_cpu())
     known = _registry_with(Algorithm(request.algorithm, "A loop of its own", lambda: block, request.builds_on))
-    arguments = {"algorithms": [request.algorithm], "regimes": [regime], "tasks": None if study else [task], "seeds": 1}
-    trial = {"steps": steps, "eval_episodes": eval_episodes, "conditions": dict(conditions) if conditions else None}
-    asked, typed = read_study(Path(study) if study else None, arguments | trial), _typed(settings)
-    known = registry_for(asked, Path(out), known)
-    plan = make_plan(_for_one_algorithm(asked, typed), known)
+    runner = prepare(
+        study or None,
+        out=out,
+        algorithms=request.algorithm,
+        regimes=regime,
+        tasks=None if study else task,
+        seeds=1,
+        steps=steps,
+        eval_episodes=eval_episodes,
+        conditions=conditions,
+        progress=progress,
+    )
+    typed = _typed(settings)
+    known = registry_for(runner.study, runner.folder, known)
+    plan = make_plan(_for_one_algorithm(runner.study, typed), known)
     planned = _cohort_on(task, plan)
     source = _source_of(inspect.stack(context=0)[1].filename)
     cohort = replace(
@@ -99,7 +109,7 @@ def lend(
         training=replace(planned.training, settings=typed),
         providers={**planned.providers, "algorithm": source, LENT_LOOP: Provider(distribution=PASSED_IN)},
     )
-    return _lent(replace(plan, cohorts=(in_format(cohort),)), Path(out), known, progress)
+    return _lent(replace(plan, cohorts=(in_format(cohort),)), runner.folder, known, runner.options.progress)
 
 
 class _Request(Model):

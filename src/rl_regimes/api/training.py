@@ -4,7 +4,7 @@ import math
 import sys
 import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -60,25 +60,53 @@ def run(
     Raises `InputError` before any training if the study is wrong, and `RunFailedError` after it if a run crashed.
     """
     chosen = [algorithms] if isinstance(algorithms, str | Algorithm) else list(algorithms or ())
-    known = with_algorithms(registry(), [each for each in chosen if not isinstance(each, str)])
-    arguments = {
-        "algorithms": [each if isinstance(each, str) else each.name for each in chosen] or None,
-        "regimes": listed(regimes) or None,
-        "suite": suite,
-        "tasks": listed(tasks) or None,
-        "seeds": seeds,
-        "steps": steps,
-        "eval_episodes": eval_episodes,
-        "settings": settings and dict(settings),
-        "conditions": dict(conditions) if conditions else None,
-        "cohort_size": cohort_size,
-    }
-    options = LaunchOptions(
-        jobs, checkpoint_minutes=checkpoint_minutes, tensorboard=tensorboard, progress=progress, device=device
+    known = with_algorithms(registry(), [algorithm for algorithm in chosen if not isinstance(algorithm, str)])
+    runner = prepare(
+        study,
+        out=out,
+        algorithms=[algorithm if isinstance(algorithm, str) else algorithm.name for algorithm in chosen],
+        regimes=regimes,
+        suite=suite,
+        tasks=tasks,
+        seeds=seeds,
+        steps=steps,
+        eval_episodes=eval_episodes,
+        settings=settings,
+        conditions=conditions,
+        cohort_size=cohort_size,
+        references=references,
+        jobs=jobs,
+        checkpoint_minutes=checkpoint_minutes,
+        tensorboard=tensorboard,
+        progress=progress,
+        device=device,
     )
-    request = StudyRunner(read_study(None if study is None else Path(study), arguments), Path(out), options, references)
-    request.train(known)
-    return request.submission()
+    runner.train(known)
+    return runner.submission()
+
+
+def prepare(
+    study: PathLike | None = None, *, out: PathLike, references: PathLike | Sequence[PathLike] = (), **arguments: Any
+) -> "StudyRunner":
+    """Turn the arguments of `regimes run`, `run` or `lend` into a `StudyRunner`. Nothing is trained or written.
+
+    Args:
+        study: The path of a study file, if there is one.
+        out: The output folder.
+        references: The packs to borrow from, and the folders in which to look for pinned submissions.
+        **arguments: Any fields of `Study` and `LaunchOptions`, so a new field needs no change here. A field of
+            `Study` overrides the file's value, unless it is None or empty.
+
+    Raises:
+        InputError: If the study file or an argument is invalid.
+    """
+    launch = {field.name: arguments.pop(field.name) for field in fields(LaunchOptions) if field.name in arguments}
+    for name in ("algorithms", "regimes", "tasks"):
+        arguments[name] = listed(arguments.get(name)) or None
+    for name in ("settings", "conditions"):
+        arguments[name] = dict(arguments.get(name) or {}) or None
+    path = None if study is None else Path(study)
+    return StudyRunner(read_study(path, arguments), Path(out), LaunchOptions(**launch), references)
 
 
 @dataclass(frozen=True)

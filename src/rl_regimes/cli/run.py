@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from rl_regimes.api import registration
-from rl_regimes.api.training import StudyRunner
+from rl_regimes.api.training import prepare
 from rl_regimes.cli.common import (
     DeviceOption,
     JobsOption,
@@ -19,8 +19,7 @@ from rl_regimes.cli.common import (
 )
 from rl_regimes.cli.key_values import SettingsOption, assigned
 from rl_regimes.harness.launch.slurm import log_folder
-from rl_regimes.harness.launch.study import CHECKPOINT_MINUTES, LaunchOptions
-from rl_regimes.readers.study import read_study
+from rl_regimes.harness.launch.study import CHECKPOINT_MINUTES
 from rl_regimes.reports.text.markup import TEXT
 from rl_regimes.reports.text.operations import render_estimate
 from rl_regimes.utils.errors import InputError, Problem
@@ -77,25 +76,31 @@ def run(
             raise InputError(Problem("--shard", "--slurm makes its own shards.", "use --slurm-tasks N."))
         if (slurm_options or slurm_tasks) and not slurm:
             raise InputError(Problem("--slurm", "it is missing, and its options are given.", "add it."))
-        arguments = {
-            "algorithms": algorithms,
-            "regimes": regimes,
-            "suite": suite,
-            "tasks": tasks,
-            "seeds": seeds,
-            "steps": steps,
-            "eval_episodes": eval_episodes,
-            "settings": assigned(settings),
-            "conditions": assigned(conditions, "--condition", "eval_epsilon=0.001") or None,
-            "cohort_size": cohort_size,
-        }
-        options = LaunchOptions(jobs, _shard(shard or "1/1"), checkpoint_minutes, tensorboard, device=device)
-        request = StudyRunner(read_study(study, arguments), out, options, references or ())
+        runner = prepare(
+            study,
+            out=out,
+            algorithms=algorithms,
+            regimes=regimes,
+            suite=suite,
+            tasks=tasks,
+            seeds=seeds,
+            steps=steps,
+            eval_episodes=eval_episodes,
+            settings=assigned(settings),
+            conditions=assigned(conditions, "--condition", "eval_epsilon=0.001"),
+            cohort_size=cohort_size,
+            references=references or (),
+            jobs=jobs,
+            shard=_shard(shard or "1/1"),
+            checkpoint_minutes=checkpoint_minutes,
+            tensorboard=tensorboard,
+            device=device,
+        )
         if dry_run:
-            typer.echo(render_estimate(request.estimate(registration.registry()), TEXT))
+            typer.echo(render_estimate(runner.estimate(registration.registry()), TEXT))
         elif slurm:
             named = [*(context.find_root().params["plugins"] or ()), *(plugins or ())]
-            submitted = request.submit(
+            submitted = runner.submit(
                 registration.registry(), named, dict(map(_sbatch, slurm_options or ())), slurm_tasks
             )
             if submitted:
@@ -104,12 +109,12 @@ def run(
             else:
                 typer.echo("Nothing is left to train.")
             typer.echo(f"Next: regimes status {folder}")
-        elif options.shard[1] > 1:
-            request.train(registration.registry())
+        elif runner.options.shard[1] > 1:
+            runner.train(registration.registry())
             typer.echo(f"Shard {shard} is finished.\nNext: regimes status {folder}")
         else:
-            request.train(registration.registry())
-            held = sum(not (result.reference or result.failure) for result in request.submission().results)
+            runner.train(registration.registry())
+            held = sum(not (result.reference or result.failure) for result in runner.submission().results)
             typer.echo(f"{folder} holds {count(held, 'run')}.")
             typer.echo(f"Next: regimes check {folder}\n      regimes leaderboard {folder}")
 

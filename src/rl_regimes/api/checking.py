@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from rl_regimes.api.arguments import PathLike, at_least
 from rl_regimes.api.loading import Source, load_source, path_of, resolve_references, warn_of_idle_references
@@ -20,9 +19,6 @@ from rl_regimes.schemas.results.report import Report
 from rl_regimes.schemas.submission import Submission
 from rl_regimes.utils.errors import Problems
 
-if TYPE_CHECKING:
-    pass
-
 
 def check(
     source: Source,
@@ -37,34 +33,54 @@ def check(
     jobs: int | None = None,
     progress: bool = False,
 ) -> Report:
-    """Judge a submission, a score table or a study file, whole, by the five principles.
+    """Check a submission, a score table or a study file against the rules of the five principles.
 
-    `replay` emulates every stored episode again, and `replay_sample` that many of them, drawn by `seed`.
+    A study file is checked as a plan: the report says what its submission would lack, before anything is trained.
+
+    Args:
+        source: The path of a submission's folder, a score table or a study file; the name of a pack or a bundled
+            reference; a `Submission`; or a DataFrame of scores.
+        regime: The regime of the scores that name none. Every regime of the source is checked, whatever this is.
+        proposes: The algorithm that the submission proposes, in place of the one that its manifest names.
+        references: The names of packs (published sets of trained runs) to borrow baselines from, or folders in
+            which to look for the submissions that the source pins.
+        policy: The path of a benchmark's policy file, which adds its own requirements to the standard's.
+        replay: Whether to emulate every stored episode again, to confirm that its actions earn its score.
+        replay_sample: The number of stored episodes to emulate again, drawn at random, in place of all of them.
+        seed: The seed with which `replay_sample` draws its episodes.
+        jobs: The number of processes for the replay. By default, one for each core.
+        progress: Whether to show the replay's progress on standard error.
+
+    Returns:
+        The report, with a `verdict` and at least one finding for each rule. A broken rule raises no error.
+
+    Raises:
+        InputError: If the source, a reference or the policy cannot be read, or an argument is invalid.
     """
-    problems, demands = Problems(), None
+    problems, benchmark_policy = Problems(), None
     at_least(problems, replay_sample=(replay_sample, 1), seed=(seed, 0), jobs=(jobs, 1))
     with problems.gathered():
-        demands = None if policy is None else read_policy(Path(policy), registry())
+        benchmark_policy = None if policy is None else read_policy(Path(policy), registry())
     with problems.gathered():
         given = resolve_references(references)
         if (path := path_of(source)) and is_study(path):
-            submission = _planned(path, proposes, given)
+            submission = _planned_submission(path, proposes, given)
         else:
             submission = load_source(source, regime=regime, proposes=proposes, references=given)
         warn_of_idle_references(given, [submission])
         regimes_meant([submission], regime, registry())
     problems.raise_any()
-    if submission.kind != "plan" and (replay or replay_sample or (demands and demands.needs_replay)):
+    if submission.kind != "plan" and (replay or replay_sample or (benchmark_policy and benchmark_policy.needs_replay)):
         submission = replayed(
             without_trials(submission), registry(), sample=replay_sample, seed=seed, jobs=jobs, progress=progress
         )
-    return check_submission(submission, registry(), demands)
+    return check_submission(submission, registry(), benchmark_policy)
 
 
-def _planned(path: Path, proposes: str | None, references: References) -> Submission:
+def _planned_submission(path: Path, proposes: str | None, references: References) -> Submission:
     problems, study = Problems(), read_study(path, {"proposes": proposes})
-    outline = resolve_study(study, known := registry_for(study, None, registry()), problems)
+    resolved = resolve_study(study, known := registry_for(study, None, registry()), problems)
     problems.raise_any()
     return with_references(
-        preview(outline, updated_manifest(None, outline, known), path, known), registry(), references
+        preview(resolved, updated_manifest(None, resolved, known), path, known), registry(), references
     )

@@ -1,4 +1,4 @@
-"""The verb `lend`: the harness's environment, budget and evaluation, for a training loop of one's own."""
+"""The public function `lend`, which gives a user's own training loop the harness's environment and evaluation."""
 
 import inspect
 import json
@@ -17,13 +17,20 @@ from rl_regimes.api.registration import registry, registry_for
 from rl_regimes.api.training import prepare
 from rl_regimes.harness.cohort import Cohort, differences
 from rl_regimes.harness.external.loan import CountedLoan
-from rl_regimes.harness.launch.job import Heartbeat, store
+from rl_regimes.harness.launch.job import Heartbeat, store_runs
 from rl_regimes.harness.planning.cohort_index import write_cohort_index
 from rl_regimes.harness.planning.folder_state import FolderState, read_folder_state
 from rl_regimes.harness.planning.manifest import updated_manifest
 from rl_regimes.harness.planning.plan import Plan, make_plan
-from rl_regimes.harness.storage.locks import BusyError, claimed, planning
-from rl_regimes.harness.storage.run_files import OTHER_FOLDER, failure_path, key_of, log_path, run_path, write_failure
+from rl_regimes.harness.storage.locks import BusyError, claimed, planning_lock
+from rl_regimes.harness.storage.run_files import (
+    failure_path,
+    folder_conflict,
+    key_of,
+    log_path,
+    run_path,
+    write_failure,
+)
 from rl_regimes.harness.training.observations import earlier_run, in_format
 from rl_regimes.plugins import (
     Algorithm,
@@ -76,20 +83,48 @@ def lend(
 ) -> AbstractContextManager[Loan]:
     """Lend one run's environment to a `with` block, then evaluate the block's policy and store the run in `out`.
 
-    A step beyond the budget ends the block. So does its first use of `loan.env`, if `out` already has the run.
-    `study` is a file whose regimes, suite and conditions hold for this run too.
+    The block steps `loan.env`, and gives its policy to `loan.hand_over`. The harness counts the steps, and a step
+    beyond the regime's budget ends the block. If `out` already has the run, the block ends at its first use of
+    `loan.env`, and `loan.final_score` is the stored score.
 
-    Raises `InputError` before the block if an argument is wrong, and after it if the loop ended early or gave no
-    policy. That, a crash or the death of the process is stored as a failed run.
+    An exception in the block is raised as usual. That exception, a loop that ends too early and the death of the
+    process are each stored as a failed run.
+
+    Args:
+        algorithm: The name to store the run under. It must not be that of a built-in or installed algorithm.
+        regime: The regime, such as `"atari-100k"`, which sets the step budget and the evaluation.
+        task: The task to train on.
+        seed: The run's seed, 0 or more.
+        out: The folder of the submission to add the run to. It is created if it does not exist.
+        builds_on: The algorithm that this one modifies, or `"none"`.
+        settings: The hyperparameters to record, as a pydantic model or a dict. They must equal those of the
+            algorithm's earlier runs in this folder and regime.
+        observation: The observation format that the loop wants. By default, the usual one for the task.
+        study: The path of a study file whose regimes, suite and conditions apply to this run too.
+        steps: A shorter budget in agent steps. This makes the run a trial, a quick test that does not count as a
+            run of the regime.
+        eval_episodes: The number of episodes in the final evaluation. This also makes the run a trial.
+        conditions: Conditions of the regime to change, such as `{"sticky_action_probability": 0.25}`.
+        device: The device to record as the one that the loop trains on. By default, this machine's CPU.
+        progress: Whether to print warnings and the final score to standard error.
+
+    Returns:
+        A context manager that yields the `Loan`.
+
+    Raises:
+        InputError: Before the block, if an argument is invalid, contradicts the runs in `out`, or names a run that
+            another process is training. After the block, if the loop left steps unused or handed over no policy.
     """
     given = {"algorithm": algorithm, "regime": regime, "task": task, "seed": seed, "builds_on": builds_on}
-    request = parse(_Request, given | {"device": device.model_dump() if isinstance(device, Device) else device}, "lend")
-    block = _Block(observation, request.device or this_cpu())
-    known = _registry_with(Algorithm(request.algorithm, "A loop of its own", lambda: block, request.builds_on))
+    arguments = parse(
+        _Arguments, given | {"device": device.model_dump() if isinstance(device, Device) else device}, "lend"
+    )
+    block = _Block(observation, arguments.device or this_cpu())
+    known = _registry_with(Algorithm(arguments.algorithm, "A loop of its own", lambda: block, arguments.builds_on))
     runner = prepare(
         study or None,
         out=out,
-        algorithms=request.algorithm,
+        algorithms=arguments.algorithm,
         regimes=regime,
         tasks=None if study else task,
         seeds=1,
@@ -98,21 +133,21 @@ def lend(
         conditions=conditions,
         progress=progress,
     )
-    typed = _typed(settings)
+    settings_model = _settings_model(settings)
     known = registry_for(runner.study, runner.folder, known)
-    plan = make_plan(_for_one_algorithm(runner.study, typed), known)
+    plan = make_plan(_for_one_algorithm(runner.study, settings_model), known)
     planned = _cohort_on(task, plan)
-    source = _source_of(inspect.stack(context=0)[1].filename)
+    provider = _provider_of(inspect.stack(context=0)[1].filename)
     cohort = replace(
         planned,
-        runs=(planned.runs[0]._replace(seed=request.seed),),
-        training=replace(planned.training, settings=typed),
-        providers={**planned.providers, "algorithm": source, LENT_LOOP: Provider(distribution=PASSED_IN)},
+        runs=(planned.runs[0]._replace(seed=arguments.seed),),
+        training=replace(planned.training, settings=settings_model),
+        providers={**planned.providers, "algorithm": provider, LENT_LOOP: Provider(distribution=PASSED_IN)},
     )
     return _lent(replace(plan, cohorts=(in_format(cohort),)), runner.folder, known, runner.options.progress)
 
 
-class _Request(Model):
+class _Arguments(Model):
     algorithm: Text
     regime: Text
     task: Text
@@ -122,21 +157,21 @@ class _Request(Model):
     device: Device | None
 
 
-class _Untyped(BaseModel):
-    """Settings that came as a mapping."""
+class _DictSettings(BaseModel):
+    """Settings that were given as a dict."""
 
     model_config = ConfigDict(extra="allow")
 
 
 @dataclass(frozen=True)
 class _Block(OwnLoop):
-    """What the planner knows of a `with` block."""
+    """Stands for the caller's `with` block during planning, which needs an algorithm's factory."""
 
-    asked: ObservationFormat | None
+    observation_format: ObservationFormat | None
     device: Device
 
     def observation(self, regime: Regime, settings: Any) -> ObservationFormat | None:
-        return self.asked
+        return self.observation_format
 
     def resources(self, training: Training) -> Resources:
         return Resources(self.device)
@@ -146,7 +181,7 @@ class _Block(OwnLoop):
 
 
 class _Finished(BaseException):
-    """Leaves a block whose run is already stored."""
+    """Ends a block whose run is already stored."""
 
 
 class _FinishedLoan(CountedLoan):
@@ -164,10 +199,10 @@ def _lent(plan: Plan, folder: Path, known: Registry, progress: bool) -> Iterator
             print(message, file=sys.stderr)
 
     with ExitStack() as held:
-        found = _open_folder(plan, folder, known, held)
-        for warning in found.warnings:
+        state = _open_folder(plan, folder, known, held)
+        for warning in state.warnings:
             say(warning)
-        if key in found.finished or run_path(folder, key).exists():  # It may have ended just before the claim.
+        if key in state.finished or run_path(folder, key).exists():  # The run may have ended just before the lock.
             run = next(run for run in _runs_in(folder) if key_of(run) == key)
             loan: CountedLoan = held.enter_context(closing(_FinishedLoan(cohort)))
             loan.final_score = run.evaluations[-1].score
@@ -177,7 +212,7 @@ def _lent(plan: Plan, folder: Path, known: Registry, progress: bool) -> Iterator
             return
         heartbeat = held.enter_context(closing(Heartbeat(folder, cohort.record)))
         loan = held.enter_context(closing(CountedLoan(cohort, heartbeat.beat)))
-        # A killed process can write nothing, so its failure is written first. An earlier one does as well.
+        # A killed process can write nothing, so its failure is written in advance, unless one is on record.
         provisional = [] if failure_path(folder, key).exists() else [failure_path(folder, key), log_path(folder, key)]
         try:
             if provisional:
@@ -191,7 +226,7 @@ def _lent(plan: Plan, folder: Path, known: Registry, progress: bool) -> Iterator
         except (Exception, SystemExit) as error:
             write_failure(folder, key, loan.fault(error))
             raise
-        store(folder, [run])
+        store_runs(folder, [run])
         _remove(provisional)
         say(f"{cohort} scored {loan.final_score:,.6g}: {run_path(folder, key)}")
 
@@ -202,31 +237,31 @@ def _remove(paths: Iterable[Path]) -> None:
 
 
 def _open_folder(plan: Plan, folder: Path, known: Registry, held: ExitStack) -> FolderState:
-    """Write the run into the folder's manifest and roster, and claim it for as long as `held` lasts."""
+    """Add the run to the folder's manifest and cohort index, and lock the run until `held` is closed."""
     (cohort,) = plan.cohorts
-    _survey(plan, folder, known)  # A refusal leaves no trace, not even a lock.
-    with planning(folder):
-        found = _survey(plan, folder, known)
+    _read_state(plan, folder, known)  # Check before locking, so that a refusal writes nothing.
+    with planning_lock(folder):
+        state = _read_state(plan, folder, known)
         try:
             held.enter_context(claimed(folder, cohort.runs))
         except BusyError:
             cause = f"{cohort} is already being trained."
-            raise InputError(Problem(str(folder), cause, "wait for that, or ask for another seed.")) from None
-        # As if the regime had runs: its suite must keep the tasks that other processes are still training on.
-        manifest = updated_manifest(folder, plan.outline, known, [cohort.regime.name])
+            raise InputError(Problem(str(folder), cause, "wait for it to finish, or pass another `seed`.")) from None
+        # Treat the regime as having runs, so that its suite keeps the tasks that other processes are training on.
+        manifest = updated_manifest(folder, plan.resolved, known, [cohort.regime.name])
         write_file(folder / MANIFEST_NAME, manifest)
-        write_cohort_index(folder, found.roster, plan.cohorts)
-    return found
+        write_cohort_index(folder, state.recorded_cohorts, plan.cohorts)
+    return state
 
 
-def _survey(plan: Plan, folder: Path, known: Registry) -> FolderState:
-    (cohort,), found = plan.cohorts, read_folder_state(plan, folder, known)
+def _read_state(plan: Plan, folder: Path, known: Registry) -> FolderState:
+    (cohort,), state = plan.cohorts, read_folder_state(plan, folder, known)
     # These settings have no defaults to fall back on, so one that was added or dropped is a change too.
     if run := earlier_run(folder, cohort):
         changes = differences(run.settings, dict.fromkeys(run.settings) | cohort.record.settings)
         if causes := [f"for {run.algorithm}, {change}" for change in changes]:
-            raise InputError(*(Problem(f"{folder}: {run.regime}", cause, OTHER_FOLDER) for cause in causes))
-    return found
+            raise InputError(*(folder_conflict(folder, run.regime, cause) for cause in causes))
+    return state
 
 
 def _runs_in(folder: Path) -> list[Run]:
@@ -245,7 +280,10 @@ def _registry_with(algorithm: Algorithm) -> Registry:
 
 
 def _for_one_algorithm(study: Study, settings: BaseModel) -> Study:
-    """Without what the study says of other algorithms. Its settings cannot reach a block, so they must agree."""
+    """Return the study without what it says of other algorithms.
+
+    A study's settings cannot be applied to a `with` block, so they must agree with those passed to `lend`.
+    """
     (algorithm,), given, problems = study.algorithms, settings.model_dump(mode="json", by_alias=False), Problems()
     own = f"{algorithm}."
     changes = {key: value for key, value in study.settings.items() if key in given}
@@ -253,9 +291,8 @@ def _for_one_algorithm(study: Study, settings: BaseModel) -> Study:
     for name, value in changes.items():
         if value != given.get(name):
             cause = f"{name} is {value} in the study, and {given.get(name)} here."
-            problems.add(
-                Problem("lend: settings", cause, "make them agree, or name the algorithm that the study means.")
-            )
+            fix = f"use the same value in `settings`, or write ALGORITHM.{name} in the study if it is for another one."
+            problems.add(Problem("lend: settings", cause, fix))
     problems.raise_any()
     proposes = algorithm if study.proposes == algorithm else None
     return study.model_copy(update={"settings": {}, "proposes": proposes, "cohort_size": 1})
@@ -268,21 +305,21 @@ def _cohort_on(task: str, plan: Plan) -> Cohort:
     return cohort
 
 
-def _typed(settings: BaseModel | Mapping[str, Any] | None) -> BaseModel:
-    """A copy, which is known now to be one that the run's file can hold."""
+def _settings_model(settings: BaseModel | Mapping[str, Any] | None) -> BaseModel:
+    """Return a copy of the settings as a model, after checking that a run's file can hold them."""
     fix = "give a pydantic model or a dict, of finite numbers, text, booleans and lists of them."
     try:
-        model = settings if isinstance(settings, BaseModel) else _Untyped.model_validate(settings or {})
+        model = settings if isinstance(settings, BaseModel) else _DictSettings.model_validate(settings or {})
         model.model_dump(mode="json")
         json.dumps(model.model_dump(), default=str, allow_nan=False)  # Pydantic would write an infinity as null.
     except (ValueError, TypeError) as error:
-        cause = f"they cannot be recorded: {' '.join(str(error).split()):.200}"
+        cause = f"the settings cannot be recorded: {' '.join(str(error).split()):.200}"
         raise InputError(Problem("lend: settings", cause, fix)) from None
     return model.model_copy(deep=True)
 
 
-def _source_of(filename: str) -> Provider:
-    """A script is known by its name and checksum, as a plugin's file is. A notebook's cell has neither."""
+def _provider_of(filename: str) -> Provider:
+    """Identify the calling script by its name and checksum, as a plugin's file is. A notebook's cell has neither."""
     path = Path(filename)
     if not path.is_file():
         return Provider(distribution=PASSED_IN)

@@ -1,4 +1,4 @@
-"""The verb `run`, and the other things that can be done with a study: estimate its cost, or submit it to Slurm."""
+"""The public function `run`, and `prepare`, through which every study is trained, estimated or sent to Slurm."""
 
 import math
 import sys
@@ -14,7 +14,7 @@ from rl_regimes.api.arguments import PathLike, at_least, listed
 from rl_regimes.api.loading import load_source, resolve_references
 from rl_regimes.api.registration import registry, registry_for, use_plugin
 from rl_regimes.harness.launch import slurm
-from rl_regimes.harness.launch.study import CHECKPOINT_MINUTES, LaunchOptions, open_folder, run_study, workers_for
+from rl_regimes.harness.launch.study import CHECKPOINT_MINUTES, LaunchOptions, choose_workers, open_folder, run_study
 from rl_regimes.harness.planning.devices import DeviceChoice
 from rl_regimes.harness.planning.folder_state import FolderState, read_folder_state
 from rl_regimes.harness.planning.plan import Plan, make_plan
@@ -55,9 +55,45 @@ def run(
     progress: bool = True,
     device: DeviceChoice = "auto",
 ) -> Submission:
-    """Train a study into the folder `out`, going on from what it has. Arguments override the file's.
+    """Train a study, which is a grid of algorithms, regimes, tasks and seeds, and return its results.
 
-    Raises `InputError` before any training if the study is wrong, and `RunFailedError` after it if a run crashed.
+    Runs that `out` already holds are kept, and interrupted ones resume from their checkpoints, so the same call can
+    be repeated. Arguments override the study file's values; `settings` and `conditions` do so key by key.
+
+    Args:
+        study: The path of a study file in TOML. Without one, the other arguments define the study.
+        out: The folder to write the submission to. It is created if it does not exist.
+        algorithms: One or more algorithms, each an id or an `Algorithm` object. The default, `"core"`, stands for
+            all seven baselines.
+        regimes: One or more regimes, such as `"atari-100k"`. A regime sets the step budget, the default tasks and
+            the evaluation. Required unless the study file names some.
+        suite: A suite of tasks to train on, in place of each regime's default suite.
+        tasks: One or more tasks to train on, in place of a suite.
+        seeds: The number of runs for each algorithm, regime and task, with seeds counted from 0. By default, 5.
+        steps: The number of agent steps after which to stop. This makes the study a trial, a quick test that does
+            not count as a run of the regime. Schedules still span the regime's full budget.
+        eval_episodes: The number of episodes in the final evaluation. This also makes the study a trial.
+        settings: Hyperparameters to change. A key such as `"learning_rate"` applies to every algorithm that has
+            it, and one such as `"c51.atoms"` to one algorithm. Leaderboards mark a changed algorithm as a variant.
+        conditions: Conditions of the regime to change for every algorithm, such as
+            `{"sticky_action_probability": 0.25}`.
+        cohort_size: The most runs to train together as one batch, called a cohort. By default, each algorithm
+            chooses a size that suits the device.
+        references: The names of packs (published sets of trained runs) to borrow baselines from, or folders in
+            which to look for the submissions that the study pins.
+        jobs: The number of worker processes. By default, one for each GPU, or else for each core as memory allows.
+        checkpoint_minutes: The time between checkpoints, or 0 for no checkpoints.
+        tensorboard: Whether to log metrics under `out/logs/tensorboard`. This needs the `tensorboard` extra.
+        progress: Whether to print warnings about the study and a progress bar to standard error.
+        device: `"gpu"`, `"cpu"`, or `"auto"` for a GPU if the algorithm can use one and otherwise the CPU.
+
+    Returns:
+        The submission in `out`, with the runs of earlier calls and any borrowed baselines.
+
+    Raises:
+        InputError: If the study is invalid, contradicts the runs in `out` or does not fit this machine, in which
+            case nothing is trained. Also if a checkpoint cannot be resumed, or a finished run cannot be written.
+        RunFailedError: If any run crashed. All the other runs are finished and stored first.
     """
     chosen = [algorithms] if isinstance(algorithms, str | Algorithm) else list(algorithms or ())
     known = with_algorithms(registry(), [algorithm for algorithm in chosen if not isinstance(algorithm, str)])
@@ -111,7 +147,7 @@ def prepare(
 
 @dataclass(frozen=True)
 class StudyRunner:
-    """A study, and where and how to carry it out. It is plain data, and so can be sent to a cluster's node."""
+    """A study with its output folder and launch options. It is plain data, so it can be sent to a cluster's node."""
 
     study: Study
     folder: Path
@@ -126,39 +162,42 @@ class StudyRunner:
             cause = "there is no shard {}/{}.".format(*options.shard)
             problems.add(Problem("shard", cause, "count from 1, as in 1/4 to 4/4."))
         if not 0 <= options.checkpoint_minutes < math.inf:
-            problems.add(Problem("checkpoint_minutes", f"found {options.checkpoint_minutes}.", "use 0 or more."))
+            cause = f"found {options.checkpoint_minutes}, which is not a time between checkpoints."
+            problems.add(Problem("checkpoint_minutes", cause, "use 0 or more minutes; 0 turns checkpoints off."))
         if options.device not in get_args(DeviceChoice):
             problems.add(unknown_name("device", "device", str(options.device), get_args(DeviceChoice)))
         if options.tensorboard and not find_spec("tensorboard"):
             fix = 'install the extra: pip install ".[tensorboard]" in a clone of rl-regimes.'
-            problems.add(Problem("tensorboard", "it is not installed.", fix))
+            problems.add(Problem("tensorboard", "the package tensorboard is not installed.", fix))
         problems.raise_any()
 
     def train(self, known: Registry) -> None:
         known = self._registry(known)
-        run_study(self._plan(known), self.folder, known, self.options, vet=partial(self._warn, known))
+        run_study(
+            self._plan(known), self.folder, known, self.options, check_plan=partial(self._print_check_warnings, known)
+        )
 
     def submission(self) -> Submission:
         return load_source(self.folder, regime=None, references=resolve_references(self.references))
 
     def estimate(self, known: Registry) -> Estimate:
-        """Nothing is written."""
-        _, found = self._surveyed(self._registry(known))
-        return estimate(found, workers_for(found, self.folder, self.options), self.options)
+        """Estimate the cost of the runs that are left to train. Nothing is written."""
+        _, state = self._plan_and_state(self._registry(known))
+        return estimate(state, choose_workers(state, self.folder, self.options), self.options)
 
     def submit(
         self, known: Registry, plugins: Sequence[str], sbatch: Mapping[str, str | bool], tasks: int | None
     ) -> tuple[str, int] | None:
-        """The Slurm job's id and its number of tasks, unless every run is finished."""
+        """Submit the study to Slurm. Return the job's id and its number of tasks, or None if every run is finished."""
         slurm.check_slurm(sbatch)
-        plan, found = self._surveyed(known := self._registry(known))
-        if not found.pending():
+        plan, state = self._plan_and_state(known := self._registry(known))
+        if not state.pending():
             return None
         # The first node to start forms the cohorts, since it sees the device.
-        open_folder(plan, self.folder, known, with_roster=False)
-        tasks = tasks or slurm.default_tasks(found.plan.cohorts, sbatch)
+        open_folder(plan, self.folder, known, record_cohorts=False)
+        tasks = tasks or slurm.default_tasks(state.plan.cohorts, sbatch)
         work = partial(replace(self, folder=self.folder.resolve())._train_shard, tuple(plugins))
-        return slurm.submit(work, found.plan.cohorts, tasks, sbatch, self.folder), tasks
+        return slurm.submit(work, state.plan.cohorts, tasks, sbatch, self.folder), tasks
 
     def _train_shard(self, plugins: Sequence[str], shard: tuple[int, int], stop: threading.Event) -> None:
         known = registry()
@@ -171,17 +210,17 @@ class StudyRunner:
         return registry_for(self.study, self.folder, known)
 
     def _plan(self, known: Registry) -> Plan:
-        """The references that were given by name join the study's own, and so are written into the manifest."""
+        """Plan the study. References given by name are added to the study's own, so that the manifest records them."""
         references = (*self.study.references, *resolve_references(self.references).names)
         return make_plan(self.study.model_copy(update={"references": references}), known, self.options.device)
 
-    def _surveyed(self, known: Registry) -> tuple[Plan, FolderState]:
+    def _plan_and_state(self, known: Registry) -> tuple[Plan, FolderState]:
         plan = self._plan(known)
-        found = read_folder_state(plan, self.folder, known)
-        self._warn(known, preview(plan.outline, found.manifest, self.folder, known))
-        return plan, found
+        state = read_folder_state(plan, self.folder, known)
+        self._print_check_warnings(known, preview(plan.resolved, state.manifest, self.folder, known))
+        return plan, state
 
-    def _warn(self, known: Registry, planned: Submission) -> None:
+    def _print_check_warnings(self, known: Registry, planned: Submission) -> None:
         report = check_submission(with_references(planned, known, resolve_references(self.references)), known)
         if self.options.progress and (warnings := render_warnings(report, TEXT)):
             print(warnings, file=sys.stderr)

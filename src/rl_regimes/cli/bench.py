@@ -19,18 +19,31 @@ def bench(
     out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the JSON.")] = Path("bench.json"),
     algorithms: Annotated[
         list[str] | None,
-        typer.Option("--algorithm", metavar="A", help="Repeat it for more. By default core: all seven baselines."),
+        typer.Option(
+            "--algorithm", metavar="A", help="An algorithm to time; repeatable. By default, all seven baselines."
+        ),
     ] = None,
-    regime: Annotated[str, typer.Option(metavar="R", help="Whose settings to use.")] = "atari-100k",
-    task: Annotated[str | None, typer.Option(metavar="T", help="By default pong, or the regime's first.")] = None,
+    regime: Annotated[str, typer.Option(metavar="R", help="The regime whose settings to use.")] = "atari-100k",
+    task: Annotated[
+        str | None, typer.Option(metavar="T", help="The task to train on. By default pong, or the regime's first task.")
+    ] = None,
     sizes: Annotated[
         list[int] | None,
-        typer.Option("--cohort-size", min=1, max=1_000, metavar="N", help="Repeat it. By default the device decides."),
+        typer.Option(
+            "--cohort-size",
+            min=1,
+            max=1_000,
+            metavar="N",
+            help="A number of runs to train as one batch; repeatable. By default, sizes that suit the device.",
+        ),
     ] = None,
     settings: SettingsOption = None,
     device: DeviceOption = "auto",
     minutes: Annotated[
-        float, typer.Option(min=0, max=600, metavar="M", help="What is not measured by then is left out.")
+        float,
+        typer.Option(
+            min=0, max=600, metavar="M", help="The time limit. Measurements that do not fit in it are skipped."
+        ),
     ] = 7.5,
     output: FormatOption = Format.TEXT,
     plugins: PluginsOption = None,
@@ -38,7 +51,7 @@ def bench(
     """Measure steps per second for each algorithm and cohort size, on this machine's device."""
     with reporting_errors():
         if out.is_dir():
-            raise InputError(Problem(str(out), "it is a folder.", "name a file, such as bench.json."))
+            raise InputError(Problem(str(out), "this path is a folder.", "give --out a file, such as bench.json."))
         known = registration.registry()
         tasks = known.suites[known.regimes.find(regime, "regime").suite].tasks
         task = task or ("pong" if "pong" in tasks else tasks[0])
@@ -50,9 +63,10 @@ def bench(
             typer.echo(warning, err=True)
         with atomic_write(out) as file:  # Opened first, so that a bad path costs no measurement.
             speeds = measure(plan, sizes or (), minutes, device)
-            if all(each.not_measured for each in speeds.speeds):
+            if all(speed.not_measured for speed in speeds.speeds):
                 cause = f"nothing was measured: {speeds.speeds[0].not_measured}."
-                raise InputError(Problem("bench", cause, f"mend that, and run it again. {out} is unchanged."))
+                fix = f"correct that, and run the command again. {out} is unchanged."
+                raise InputError(Problem("bench", cause, fix))
             file.write(f"{speeds.model_dump_json(indent=1)}\n".encode())
     show(speeds, render_speeds, output)
     typer.echo(f"Wrote {out}.", err=True)

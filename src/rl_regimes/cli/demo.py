@@ -20,7 +20,9 @@ SEEDS = 3
 
 
 def demo(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the submission.")] = Path("demo-results"),
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the runs and the site.")] = Path(
+        "demo-results"
+    ),
     device: DeviceOption = "auto",
     jobs: JobsOption = None,
 ) -> None:

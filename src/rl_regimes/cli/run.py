@@ -29,18 +29,32 @@ from rl_regimes.utils.text import count
 def run(
     context: typer.Context,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The submission's folder. Finished runs in it are kept.")],
-    study: Annotated[Path | None, typer.Argument(metavar="[STUDY.toml]", help="Flags override its values.")] = None,
+    study: Annotated[
+        Path | None, typer.Argument(metavar="[STUDY.toml]", help="A study file. Flags override its values.")
+    ] = None,
     algorithms: Annotated[
         list[str] | None,
-        typer.Option("--algorithm", metavar="A", help="Repeat it for more. By default core: all seven baselines."),
+        typer.Option(
+            "--algorithm", metavar="A", help="An algorithm to train; repeatable. By default core: all seven baselines."
+        ),
     ] = None,
-    regimes: Annotated[list[str] | None, typer.Option("--regime", metavar="R", help="Repeat it for more.")] = None,
+    regimes: Annotated[
+        list[str] | None,
+        typer.Option("--regime", metavar="R", help="A regime, which sets the budget and the evaluation; repeatable."),
+    ] = None,
     suite: SuiteOption = None,
     tasks: TasksOption = None,
     seeds: Annotated[int | None, typer.Option(min=1, metavar="N", help="Train seeds 0 to N-1. By default 5.")] = None,
-    steps: Annotated[int | None, typer.Option(min=1, metavar="N", help="Stop after N steps: a trial.")] = None,
+    steps: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            metavar="N",
+            help="Stop after N steps. This makes a trial, which does not count as a run of the regime.",
+        ),
+    ] = None,
     eval_episodes: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Evaluate on N episodes: a trial.")
+        int | None, typer.Option(min=1, metavar="N", help="Evaluate on N episodes. This also makes a trial.")
     ] = None,
     settings: SettingsOption = None,
     conditions: Annotated[
@@ -52,30 +66,35 @@ def run(
     device: DeviceOption = "auto",
     jobs: JobsOption = None,
     cohort_size: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="The most runs to train in lockstep.")
+        int | None, typer.Option(min=1, metavar="N", help="The most runs to train as one batch, called a cohort.")
     ] = None,
     checkpoint_minutes: Annotated[
         float, typer.Option(metavar="M", help="The time between checkpoints; 0 for none.")
     ] = CHECKPOINT_MINUTES,
     tensorboard: Annotated[bool, typer.Option("--tensorboard", help="Log metrics to DIR/logs/tensorboard.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the runs and estimate their cost.")] = False,
-    shard: Annotated[str | None, typer.Option(metavar="I/N", help="Train the Ith of N parts, from 1.")] = None,
-    slurm: Annotated[bool, typer.Option("--slurm", help="Submit the study as a job array.")] = False,
+    shard: Annotated[str | None, typer.Option(metavar="I/N", help="Train only part I of N, counted from 1.")] = None,
+    slurm: Annotated[bool, typer.Option("--slurm", help="Submit the study as a Slurm job array.")] = False,
     slurm_options: Annotated[
         list[str] | None,
-        typer.Option("--slurm-option", metavar="KEY=VALUE", help="One of sbatch's, such as gres=gpu:1. Repeat it."),
+        typer.Option("--slurm-option", metavar="KEY=VALUE", help="An sbatch option, such as gres=gpu:1; repeatable."),
     ] = None,
     slurm_tasks: Annotated[
-        int | None, typer.Option(min=1, max=100_000, metavar="N", help="The array's size. By default one a cohort.")
+        int | None,
+        typer.Option(
+            min=1, max=100_000, metavar="N", help="The job array's size. By default, one task for each cohort."
+        ),
     ] = None,
 ) -> None:
-    """Train algorithms in regimes, and write a submission. The same command resumes."""
+    """Train algorithms in regimes, and write a submission. Repeat the command to resume."""
     folder = shlex.quote(str(out))
     with reporting_errors(), reporting_interrupts():
         if slurm and shard:
-            raise InputError(Problem("--shard", "--slurm makes its own shards.", "use --slurm-tasks N."))
+            fix = "remove --shard, and set the number of shards with --slurm-tasks N."
+            raise InputError(Problem("--shard", "--slurm makes its own shards.", fix))
         if (slurm_options or slurm_tasks) and not slurm:
-            raise InputError(Problem("--slurm", "it is missing, and its options are given.", "add it."))
+            flag = "--slurm-option" if slurm_options else "--slurm-tasks"
+            raise InputError(Problem(flag, "this flag applies only with --slurm.", f"add --slurm, or remove {flag}."))
         runner = prepare(
             study,
             out=out,
@@ -120,14 +139,14 @@ def run(
 
 
 def _shard(text: str) -> tuple[int, int]:
-    if not (found := re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", text)):
-        raise InputError(Problem(f"--shard {text}", "it is not two numbers.", "write I/N, as in --shard 2/8."))
-    return int(found[1]), int(found[2])
+    if not (match := re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", text)):
+        raise InputError(Problem(f"--shard {text}", "the value is not two numbers.", "write I/N, as in --shard 2/8."))
+    return int(match[1]), int(match[2])
 
 
 def _sbatch(text: str) -> tuple[str, str | bool]:
-    """Values stay text: 0:30 is a time, and 007 an account."""
-    if not (found := re.fullmatch(r"(?:--)?([a-z][a-z_-]+)(?:=(.+))?", text.strip())):
+    """Parse one sbatch option. Its value stays text, because 0:30 is a time and 007 may be an account."""
+    if not (match := re.fullmatch(r"(?:--)?([a-z][a-z_-]+)(?:=(.+))?", text.strip())):
         fix = "write sbatch's long name and its value, as in --slurm-option time=8:00:00."
-        raise InputError(Problem(f"--slurm-option {text}", "it is not KEY=VALUE.", fix))
-    return found[1].replace("-", "_"), found[2] or True
+        raise InputError(Problem(f"--slurm-option {text}", "the value is not KEY=VALUE.", fix))
+    return match[1].replace("-", "_"), match[2] or True

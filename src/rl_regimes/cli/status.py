@@ -14,7 +14,7 @@ def status(
 ) -> None:
     """Show which of a study's runs are done, running, paused at a checkpoint, waiting and failed."""
     with reporting_errors():
-        found = status_of(folder)
-    show(found, render_status, output)
-    if any(run.state == "failed" for run in found.runs):
+        state = status_of(folder)
+    show(state, render_status, output)
+    if any(run.state == "failed" for run in state.runs):
         raise typer.Exit(EXIT_RUN_FAILED)

@@ -1,1 +1,1 @@
-"""Trains and evaluates. The harness, never the agent, owns the environment and the budget."""
+"""Trains and evaluates agents. The harness, never the agent, owns the environment and counts the step budget."""

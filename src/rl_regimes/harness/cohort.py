@@ -1,4 +1,4 @@
-"""A cohort: runs of one algorithm in one regime, trained in lockstep by one agent."""
+"""A cohort is a group of runs of one algorithm in one regime, which one agent trains together as a batch."""
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,6 +14,8 @@ from rl_regimes.utils.text import listing
 
 
 class RunKey(NamedTuple):
+    """The identity of one run."""
+
     regime: str
     algorithm: str
     task: str
@@ -27,19 +29,22 @@ class RunKey(NamedTuple):
 
 @dataclass(frozen=True)
 class Cohort:
+    """Everything that a worker needs to train one group of runs."""
+
     algorithm: Algorithm
     family: Family
     regime: Regime
-    """With the conditions that the study asks for."""
+    """The regime, with the conditions that the study asks for."""
     training: Training
     changed_settings: tuple[str, ...]
+    """The names of the settings that differ from the algorithm's defaults."""
     resources: Resources
     providers: Mapping[str, Provider]
     runs: tuple[RunKey, ...]
     twin: "Cohort | None" = None
-    """The same runs of another algorithm that is exactly this one. They are stored from this one's training."""
+    """The same runs of another algorithm that is identical under these settings. One training gives both."""
     halved_from: int = 0
-    """The size of the planned cohort that it is a part of, if that ran out of device memory."""
+    """The size of the planned cohort that was split to give this one, after it ran out of device memory, or 0."""
 
     @property
     def with_twin(self) -> tuple["Cohort", ...]:
@@ -47,7 +52,7 @@ class Cohort:
 
     @property
     def stored_runs(self) -> tuple[RunKey, ...]:
-        """Every run that its training gives."""
+        """Every run that training this cohort stores, including its twin's."""
         return tuple(run for cohort in self.with_twin for run in cohort.runs)
 
     @property
@@ -56,7 +61,7 @@ class Cohort:
 
     @property
     def actions_by_run(self) -> tuple[int, ...]:
-        """Each run's own number of actions. They differ only if the algorithm pads action sets."""
+        """Each run's number of actions. The numbers differ only if the algorithm pads action sets."""
         actions = {
             task: self.family.spec(task, self.regime.conditions).actions for task in {run.task for run in self.runs}
         }
@@ -64,13 +69,13 @@ class Cohort:
 
     @property
     def agent_training(self) -> Training:
-        """What its agent is asked to do, padded no further than these runs need."""
+        """The `Training` that the agent is given, with the action set padded no further than these runs need."""
         actions = self.actions_by_run
         task = replace(self.training.task, actions=max(actions))
         return replace(self.training, task=task, actions_by_run=actions if len(set(actions)) > 1 else ())
 
     @property
-    def means(self) -> str:
+    def provenance(self) -> str:
         """A description of the algorithm's code, the device and the arithmetic that train the cohort.
 
         This is a fixed stored format. A resume compares it with the checkpoint's `Progress.means`, so any other
@@ -93,9 +98,10 @@ class Cohort:
         )
 
     def changes_since(self, earlier: Run | CohortRecord) -> Iterator[str]:
-        """How it differs from earlier work in its regime."""
+        """Yield a sentence for each way in which this cohort differs from an earlier run or cohort in its regime."""
         regime = self.regime
-        yield from differences({"its version": earlier.regime_version}, {"its version": regime.version})
+        version = "the regime's version"
+        yield from differences({version: earlier.regime_version}, {version: regime.version})
         yield from differences(earlier.conditions.model_dump(), regime.conditions.model_dump())
         steps = earlier.train_steps if isinstance(earlier, Run) else earlier.steps
         if earlier.algorithm == self.algorithm.name:
@@ -106,11 +112,11 @@ class Cohort:
             yield from (f"for {earlier.algorithm}, {change}" for change in differences(earlier.settings, known))
 
     def __str__(self) -> str:
-        return named(self.runs)
+        return describe_runs(self.runs)
 
 
-def named(runs: Sequence[RunKey]) -> str:
-    """Runs of one algorithm in one regime, in words."""
+def describe_runs(runs: Sequence[RunKey]) -> str:
+    """Describe runs of one algorithm in one regime, as in "dqn in atari-100k on pong, seeds 0 and 1"."""
     seeds = {task: tuple(run.seed for run in own) for task, own in grouped(runs, lambda run: run.task).items()}
     parts = [
         f"{listing(tasks)}, seed{'s' if len(shared) > 1 else ''} {listing(shared)}"
@@ -130,6 +136,7 @@ def cohort_name(record: CohortRecord) -> str:
 
 
 def differences(before: Mapping[str, Any], now: Mapping[str, Any]) -> Iterator[str]:
+    """Yield a sentence for each value in `now` that differs from the one that the output folder has, in `before`."""
     for name, value in now.items():
         if before.get(name) != value:
             yield f"{name} is {before.get(name)} in this folder, and is now {value}."

@@ -51,7 +51,7 @@ class Settings(BaseModel):
         ({"conditions": {"eval_epsilon": 0.5}}, "eval_epsilon is 0.0 in this folder, and is now 0.5"),
         ({"observation": ObservationFormat(size=64)}, "toy tasks have no screen, so size cannot be chosen"),
         ({"observation": "64x64"}, "give an rl_regimes.plugins.ObservationFormat"),
-        ({"settings": {"action": object()}}, "lend: settings: they cannot be recorded"),
+        ({"settings": {"action": object()}}, "lend: settings: the settings cannot be recorded"),
         ({"settings": {"action": float("inf")}}, "lend: settings"),
         ({"name": "DDQN"}, "lend: algorithm: the algorithm 'DDQN' is taken"),
         ({"seed": -1}, "lend: seed: found -1"),

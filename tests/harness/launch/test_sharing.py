@@ -67,9 +67,9 @@ def test_a_resume_forms_the_recorded_cohorts(tmp_path):
 @pytest.mark.parametrize(
     ("gigabytes", "free", "options", "cause"),
     [
-        (6, 99, {}, "it needs about 12.0 GB of memory, and this machine has 10.0 GB."),
+        (6, 99, {}, "training needs about 12.0 GB of memory, and this machine has 10.0 GB."),
         (3, 99, {"jobs": 2}, "2 workers need about 12.0 GB of memory, and this machine has 10.0 GB."),
-        (3, 11, {"jobs": 1}, "checkpoints need about 12.0 GB, and its disk has 11.0 GB free."),
+        (3, 11, {"jobs": 1}, "checkpoints need about 12.0 GB, and this folder's disk has 11.0 GB free."),
     ],
 )
 def test_a_study_that_cannot_fit_is_refused_before_it_starts(tmp_path, monkeypatch, gigabytes, free, options, cause):
@@ -100,6 +100,7 @@ def test_cohorts_on_record_that_are_too_small_for_this_device_are_pointed_out(re
     open_folder(alone, tmp_path, registry)
     (warning,) = read_folder_state(usual, tmp_path, registry).warnings
     assert "4 cohorts to train on record, where this device would form 2" in warning
+    assert "--cohort-size 2 (in Python, `cohort_size=2` to `run`)" in warning
 
 
 @pytest.mark.usefixtures("plugin")
@@ -150,7 +151,7 @@ def test_a_factory_that_cannot_be_planned_with_is_named(tmp_path, monkeypatch, m
         ("--checkpoint-minutes -1", "use 0 or more"),
         ("--checkpoint-minutes nan", "use 0 or more"),
         ("--slurm --shard 1/2", "--slurm-tasks"),
-        ("--slurm-option time=5", "it is missing"),
+        ("--slurm-option time=5", "--slurm-option: this flag applies only with --slurm"),
         ("--slurm --slurm-option array=1-4", "sets this itself"),
         ("--slurm --slurm-option=-p", "not KEY=VALUE"),
         ("--slurm", "no sbatch"),

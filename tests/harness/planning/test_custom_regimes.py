@@ -100,7 +100,7 @@ def test_a_module_that_a_file_names_is_never_imported(tmp_path, monkeypatch, reg
         ({"family": "atari"}, "unknown atari task"),
         ({"settings": {"n_steps": 1}}, "did you mean n_step"),
         ({"settings": {"dqn": {"learning_rate": 0}}}, "hold for every algorithm"),
-        ({"settings": {"eval_epsilon": 0.1}}, "this is a condition"),
+        ({"settings": {"eval_epsilon": 0.1}}, "eval_epsilon is a condition of the regime"),
         ({"top": {"suite": "control-2"}}, "control-2 has no gymnasium tasks"),
         ({"top": {"tasks": [LAKE]}}, "unknown gymnasium task"),
     ],

@@ -86,7 +86,10 @@ def test_an_algorithm_that_lacks_its_framework_is_named(regimes, registry, tmp_p
     needy = Algorithm("needy", "Imports what is not there", lambda: __import__("absent"))
     registry.register(SimpleNamespace(regimes_algorithms=hookimpl(lambda: [needy])), "lab")
     result = regimes("run", "--algorithm", "needy", "--regime", "control-low", "--out", tmp_path)
-    assert (result.exit_code, "needy (lab): it cannot be loaded: ModuleNotFoundError" in result.stderr) == (2, True)
+    assert (result.exit_code, "needy (lab): the algorithm cannot be loaded: ModuleNotFoundError" in result.stderr) == (
+        2,
+        True,
+    )
 
 
 def test_an_out_that_is_a_file_is_refused(regimes, tmp_path):

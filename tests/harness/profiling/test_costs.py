@@ -59,8 +59,8 @@ def test_a_dry_run_measures_what_is_left_and_names_what_it_cannot(regimes, tmp_p
     study = ["run", "--algorithm", "digest", *TOY, "--seeds", 1, "--jobs", 1, "--out", tmp_path]
     printed = regimes(*study, "--algorithm", "other", "--set", "fault=raises", "--dry-run").stdout
     words = " ".join(printed.split())
-    assert "other: it could not be timed (RuntimeError: a toy fault" in words
-    assert "digest: it has no setting learning_starts_steps" in words
+    assert "other: this algorithm could not be timed (RuntimeError: a toy fault" in words
+    assert "digest: this algorithm has no setting learning_starts_steps" in words
     assert "toy-low digest 1 0 1 ~" in words
     regimes(*study)
     assert "Nothing is left to train." in regimes(*study, "--dry-run").stdout
@@ -77,7 +77,7 @@ def test_bench_writes_what_it_measured_and_says_what_it_did_not(regimes, tmp_pat
     assert json.loads((tmp_path / "bench.json").read_text()) == written
     monkeypatch.setattr(bench, "memory_bytes", lambda: 10**10)
     large = regimes(*flags, "--set", "bytes_per_run=1e9", "--cohort-size", 1, "--cohort-size", 1000)
-    assert "cohort of 1000 was not measured: it would not fit in memory" in large.stdout
+    assert "cohort of 1000 was not measured: the cohort would not fit in memory" in large.stdout
 
 
 def test_a_rate_is_the_whole_cohorts(regimes, tmp_path, monkeypatch):

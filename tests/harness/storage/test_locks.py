@@ -32,7 +32,7 @@ def leave_behind(folder, name):
 
 def test_the_planners_lock(tmp_path):
     leave_behind(tmp_path, "planning")
-    with pytest.raises(rl_regimes.InputError, match=f"delete {tmp_path}/work/locks"), locks.planning(tmp_path):
+    with pytest.raises(rl_regimes.InputError, match=f"delete {tmp_path}/work/locks"), locks.planning_lock(tmp_path):
         pass
 
 

@@ -47,14 +47,14 @@ def made(cohort, number):
 def test_a_cohort_on_atari_ends_the_same_across_a_resume(registry, tmp_path):
     conditions = {"sticky_action_probability": 0.25, "max_episode_frames": 200}
     study = {"algorithms": ["digest"], "regimes": ["atari-100k"], "tasks": ["pong", "qbert"], "conditions": conditions}
-    cohort, pulses = planned(registry, digests, **study, seeds=1, steps=120, eval_episodes=12), itertools.count(1)
+    cohort, steps = planned(registry, digests, **study, seeds=1, steps=120, eval_episodes=12), itertools.count(1)
 
     def train(folder, cores, stopping=lambda: False):
         return job.run_job(
             job.Job(cohort, folder, frozenset(), 1000, False, cores=cores), lambda steps: None, stopping
         ).kind
 
-    assert train(tmp_path / "apart", 2, lambda: next(pulses) == 70) == "stopped"
+    assert train(tmp_path / "apart", 2, lambda: next(steps) == 70) == "stopped"
     assert train(tmp_path / "apart", 2) == train(tmp_path / "within", 1) == "done"
     assert results(tmp_path / "apart") == results(tmp_path / "within")
 
@@ -102,15 +102,15 @@ def test_the_death_of_a_process_keeps_the_checkpoints(registry, tmp_path):
     registry.register(toys, "toys")
     cohort = planned(registry, digests, algorithms=["digest"], regimes=["toy-low"], tasks=["long"], seeds=2)
     cohort = replace(cohort, family=replace(cohort.family, thread_safe=True, slow_to_make=True))
-    before, pulses = set(psutil.Process().children()), itertools.count(1)
+    before, steps = set(psutil.Process().children()), itertools.count(1)
 
     def kill_one_at_step_5():
-        if next(pulses) == 5:
+        if next(steps) == 5:
             max(set(psutil.Process().children()) - before, key=lambda each: each.pid).kill()
         return False
 
-    ending = job.run_job(
+    result = job.run_job(
         job.Job(cohort, tmp_path, frozenset(), 1e-9, False, cores=2), lambda steps: None, kill_one_at_step_5
     )
-    assert [emulator_processes.DIED in cause for cause in ending.failures.values()] == [True] * 2
+    assert [emulator_processes.DIED in cause for cause in result.failures.values()] == [True] * 2
     assert len(checkpoints(tmp_path)) == 2

@@ -19,22 +19,22 @@ from rl_regimes.harness.launch.workers import WORKER_ENVIRONMENT
 from rl_regimes.harness.planning import plan
 from rl_regimes.harness.planning.plan import make_plan
 from rl_regimes.harness.training import environment
-from rl_regimes.harness.training.checkpoints import clear_outlived
+from rl_regimes.harness.training.checkpoints import clear_finished_checkpoints
 from rl_regimes.readers.study import read_study
 from rl_regimes.schemas.files.run import Device, Provider
 
 
 @pytest.fixture
 def attempt(registry):
-    """Trains one cohort in this process. It is told to stop at the given pulse: a step, or a round of evaluation."""
+    """Trains one cohort in this process. It is told to stop at the given step, of training or of evaluation."""
     registry.register(digests, "digests")
 
     def train(folder, stop_at=None, every_seconds=1000, **changes):
         usual = {"algorithms": ["digest"], "regimes": ["control-low"], "tasks": ["CartPole-v1"], "seeds": 2}
         (cohort,) = make_plan(read_study(None, usual | {"steps": 600} | changes), registry).cohorts
-        pulses = itertools.count(1)
+        steps = itertools.count(1)
         work = job.Job(cohort, folder, frozenset(), every_seconds, tensorboard=False)
-        return job.run_job(work, lambda steps: None, lambda: next(pulses) == stop_at)
+        return job.run_job(work, lambda steps: None, lambda: next(steps) == stop_at)
 
     return train
 
@@ -220,7 +220,7 @@ def test_a_full_disk_loses_neither_a_checkpoint_nor_a_finished_run(attempt, unbr
     attempt(out, 50)
     assert "No checkpoint at step 100" in capsys.readouterr().err
     problems = attempt(out).problems
-    assert [problem.cause for problem in problems] == ["it cannot be written (No space left on device)."] * 2
+    assert [problem.cause for problem in problems] == ["this path cannot be written (No space left on device)."] * 2
     (refuge,) = tmp_path.glob("rl-regimes-*")
     assert str(refuge) in problems[0].fix
     assert results(refuge) == unbroken
@@ -231,10 +231,10 @@ def test_a_full_disk_loses_neither_a_checkpoint_nor_a_finished_run(attempt, unbr
 def test_checkpoints_go_once_their_runs_have_finished_in_other_cohorts(attempt, tmp_path):
     attempt(tmp_path, 50)
     attempt(tmp_path, seeds=1)
-    clear_outlived(tmp_path)
+    clear_finished_checkpoints(tmp_path)
     assert checkpoints(tmp_path)
     attempt(tmp_path, seeds=3, cohort_size=3)
-    clear_outlived(tmp_path)
+    clear_finished_checkpoints(tmp_path)
     assert not checkpoints(tmp_path)
 
 

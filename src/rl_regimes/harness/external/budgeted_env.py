@@ -1,4 +1,4 @@
-"""A task behind Gymnasium's interface, whose every step is charged to a budget."""
+"""A Gymnasium environment that charges every step to a budget."""
 
 import operator
 from contextlib import AbstractContextManager
@@ -17,14 +17,14 @@ STREAMS_PER_COPY = 2**64
 
 class Budget(Protocol):
     def spending(self) -> AbstractContextManager[None]:
-        """Around a step. It raises if the step may not be taken."""
+        """Return the context in which to take a step. Entering it raises if the step is not allowed."""
 
     def charge(self, outcome: Outcome, episode_score: float) -> bool:
-        """Whether that step was the last."""
+        """Count a step, and return whether it was the last of the budget."""
 
 
 class LentEnvironment(gymnasium.Env[NDArray[Any], Any]):
-    """`copy` tells apart the environments of one run."""
+    """One of a run's training environments. `copy` numbers them, so that each has its own seeds."""
 
     def __init__(self, cohort: Cohort, budget: Budget, copy: int) -> None:
         self._run, self._task, self._budget, self._copy = cohort.runs[0], cohort.training.task, budget, copy
@@ -38,7 +38,7 @@ class LentEnvironment(gymnasium.Env[NDArray[Any], Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[NDArray[Any], dict[str, Any]]:
-        """`seed` picks one of the run's own training streams, so it cannot call up an evaluation's episode."""
+        """Start an episode. `seed` selects one of the run's training streams, so it never gives an evaluation's."""
         if seed is not None or not self._seeded:
             seed = operator.index(seed or 0)
             derived = training_seed(self._run.task, self._run.seed, self._copy * STREAMS_PER_COPY + seed)
@@ -64,7 +64,7 @@ class LentEnvironment(gymnasium.Env[NDArray[Any], Any]):
         return observation, float(outcome.reward), terminated, truncated, {"life_lost": bool(outcome.life_lost)}
 
     def _legal(self, action: Any) -> int:
-        """An emulator given a bad action may crash, or quietly play another."""
+        """Return the action as an int, or raise. An emulator may crash on an invalid one, or silently play another."""
         try:
             chosen = operator.index(action)
         except TypeError:

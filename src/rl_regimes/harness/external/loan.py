@@ -1,4 +1,4 @@
-"""One run whose loop is its author's: the harness counts its steps, stops it at the budget and evaluates its policy."""
+"""A run whose training loop the user wrote. The harness counts its steps, stops it at the budget and evaluates it."""
 
 import copy
 import itertools
@@ -20,7 +20,7 @@ from rl_regimes.harness.cohort import Cohort
 from rl_regimes.harness.storage.metrics_log import MetricsLog
 from rl_regimes.harness.training.evaluation import Evaluator
 from rl_regimes.harness.training.failures import AllFailedError, Faults, fault_of
-from rl_regimes.harness.training.records import record
+from rl_regimes.harness.training.records import run_record
 from rl_regimes.plugins import BudgetSpent, Capacity, Outcome, OwnLoop, Policy, Recurrent
 from rl_regimes.plugins.loop import BatchPolicy
 from rl_regimes.schemas.files.run import Evaluation, Run
@@ -34,17 +34,20 @@ HAND_OVER_FIRST = "call loan.hand_over(policy, capacity) before the loop."
 
 
 class CountedLoan:
-    """A `Loan` for a cohort of one run, in its format. `pulse` hears the count at each step, of evaluations too."""
+    """The implementation of `Loan`, for a cohort of one run that has been through `in_format`.
+
+    `on_step` is given the number of training steps so far, at each step of training and of evaluation.
+    """
 
     def __init__(
-        self, cohort: Cohort, pulse: Callable[[int], None] = lambda steps: None, log: MetricsLog | None = None
+        self, cohort: Cohort, on_step: Callable[[int], None] = lambda steps: None, log: MetricsLog | None = None
     ) -> None:
         (run,) = cohort.runs
         self.settings = copy.deepcopy(cohort.training.settings)  # The run records them as they were at its start.
         self.seed = agent_seed(run.task, run.seed)
         self.budget_steps, self.schedule_steps = cohort.training.steps, cohort.training.schedule_steps
         self.final_score: float | None = None
-        self._cohort, self._pulse, self._log = cohort, pulse, log or MetricsLog(())
+        self._cohort, self._on_step, self._log = cohort, on_step, log or MetricsLog(())
         self._steps = self._frames = 0
         self._policy: _Batched | Recurrent | None = None
         self._faults = Faults(cohort.actions_by_run)
@@ -71,14 +74,15 @@ class CountedLoan:
     def hand_over(self, policy: BatchPolicy | Recurrent, capacity: Capacity) -> None:
         self._require_open()
         if not (callable(policy) or isinstance(policy, Recurrent)):
-            raise self._error(f"the policy is {policy!r:.60}.", "give a function from observations to actions.")
+            fix = "give `hand_over` a function from observations to actions, or a `Recurrent`."
+            raise self._error(f"the policy is {policy!r:.60}, which cannot be called.", fix)
         if not isinstance(capacity, Capacity):
-            raise self._error(f"the capacity is {capacity!r:.60}.", "give an rl_regimes.plugins.Capacity.")
+            raise self._error(f"the capacity is {capacity!r:.60}.", "give `hand_over` an rl_regimes.plugins.Capacity.")
         self._policy, self._capacity = policy if isinstance(policy, Recurrent) else _Batched(policy), capacity
 
     def report(self, metrics: Mapping[str, SupportsFloat]) -> None:
         self._log.write(0, self._steps, {f"training/{name}": value for name, value in metrics.items()})
-        with self._failing_for_good():
+        with self._failing_permanently():
             for name, value in metrics.items():
                 if not math.isfinite(value):
                     raise FloatingPointError(
@@ -89,16 +93,18 @@ class CountedLoan:
     def spending(self) -> Iterator[None]:
         self._require_open()
         with self._lock:
-            with self._failing_for_good():
+            with self._failing_permanently():
                 if self._evaluating:
-                    raise self._error("the policy stepped the lent environment.", "make it only choose actions.")
-                # Not straight after the step that reached the point: the loop has yet to learn from that one.
+                    raise self._error(
+                        "the policy stepped the lent environment.", "make the policy only return actions."
+                    )
+                # Evaluate before the next step, so that the loop has learnt from the step that reached the point.
                 if self._steps in self._curve_steps:
                     self._add_curve_point()
             if self._steps == self._cohort.training.steps:
                 self._overran = True
                 raise BudgetSpent(f"all {self._steps:,} steps of the budget are taken")
-            self._pulse(self._steps)
+            self._on_step(self._steps)
             yield
 
     def charge(self, outcome: Outcome, episode_score: float) -> bool:
@@ -109,12 +115,12 @@ class CountedLoan:
         return self._steps == self._cohort.training.steps
 
     def finish(self) -> Run:
-        """Raises `InputError` unless the loop took its whole budget and handed over a policy."""
+        """Evaluate the policy and return the run. Raise `InputError` if steps are left or no policy was handed over."""
         cohort, steps = self._cohort, self._steps
-        with self._failing_for_good():
+        with self._failing_permanently():
             if steps < cohort.training.steps:
                 fix = (
-                    "let it go on until it is stopped, or make a shorter trial with `steps`. "
+                    "let the loop run until the harness stops it, or set `steps` to run a trial, a shorter test. "
                     "A vector environment's call that only resets is not a step."
                 )
                 raise self._error(f"the loop ended after {steps:,} of its {cohort.training.steps:,} steps.", fix)
@@ -124,7 +130,7 @@ class CountedLoan:
             seconds = time.perf_counter() - self._started - self._evaluation_seconds
             self._evaluate(self._policy)
         self.final_score = self._curve[-1].score
-        return record(
+        return run_record(
             cohort, cohort.runs[0], self._capacity, self._curve, steps=steps, frames=self._frames, seconds=seconds
         )
 
@@ -132,7 +138,7 @@ class CountedLoan:
         self._closed = True
 
     def fault(self, error: BaseException) -> Fault:
-        """What to record of an error that ended the run."""
+        """Return the failure to record for an error that ended the run."""
         if self._faults:
             return self._faults[0]
         if isinstance(error, InputError) and error.problems:
@@ -147,13 +153,14 @@ class CountedLoan:
         if self._policy is not None:
             self._evaluate(self._policy)
         elif self._cohort.regime.conditions.score_kind == "best_checkpoint":
-            raise self._error(f"a best checkpoint needs the policy at step {self._steps:,}.", HAND_OVER_FIRST)
+            cause = f'score_kind "best_checkpoint" needs the policy at step {self._steps:,}, and none was handed over.'
+            raise self._error(cause, HAND_OVER_FIRST)
         self._curve_steps.remove(self._steps)
 
     def _evaluate(self, policy: "_Batched | Recurrent") -> None:
         started, self._evaluating = time.perf_counter(), True
         try:
-            evaluation = self._evaluator.evaluate(policy, self._steps, lambda: self._pulse(self._steps))[0]
+            evaluation = self._evaluator.evaluate(policy, self._steps, lambda: self._on_step(self._steps))[0]
         except AllFailedError:
             raise RuntimeError(f"in the evaluation at step {self._steps:,}, {self._faults[0].cause}") from None
         finally:
@@ -163,8 +170,8 @@ class CountedLoan:
         self._log.write(0, self._steps, {"evaluation/score": evaluation.score})
 
     @contextmanager
-    def _failing_for_good(self) -> Iterator[None]:
-        """A loop that catches the error meets it again, and so cannot go on to a score."""
+    def _failing_permanently(self) -> Iterator[None]:
+        """Raise any earlier error again, so that a loop which catches an error cannot go on to a score."""
         if self._failure:
             raise self._failure
         try:
@@ -175,9 +182,10 @@ class CountedLoan:
 
     def _require_open(self) -> None:
         if self._closed:
-            raise self._error("the loan is over.", "use it inside its `with` block, or inside `train`.")
+            raise self._error("the loan is over.", "use the loan only inside its `with` block, or inside `train`.")
         if os.getpid() != self._process:
-            raise self._error("another process's steps cannot be counted.", "step every copy in the one process.")
+            fix = "step every environment in the process that has the loan, for example with SyncVectorEnv."
+            raise self._error("another process's steps cannot be counted.", fix)
 
     def _error(self, cause: str, fix: str) -> InputError:
         return InputError(Problem(str(self._cohort), cause, fix))
@@ -191,7 +199,7 @@ def train_own_loop(loop: OwnLoop, loan: CountedLoan) -> Run:
 
 @dataclass(frozen=True)
 class _Batched:
-    """One run's policy, as the evaluator takes a cohort's."""
+    """Adapts one run's policy to the evaluator, which expects a leading axis of runs."""
 
     choose: BatchPolicy
 

@@ -1,4 +1,4 @@
-"""What a worker does with a cohort: claims it, resumes it, trains it, and stores each run or its failure."""
+"""A worker's job: lock a cohort, resume it, train it, and store each run or its failure."""
 
 import platform
 import sys
@@ -13,9 +13,9 @@ from typing import Literal
 from rl_regimes.harness.cohort import Cohort, RunKey, cohort_name
 from rl_regimes.harness.external.loan import CountedLoan, train_own_loop
 from rl_regimes.harness.planning.devices import DeviceChoice, device_problems
-from rl_regimes.harness.planning.twins import with_twins_record
-from rl_regimes.harness.storage.halving import halves, halving_path, is_halved, is_out_of_memory, note_halving
-from rl_regimes.harness.storage.locks import BusyError, claimed, has_flock, perhaps_stale
+from rl_regimes.harness.planning.twins import with_twin_run
+from rl_regimes.harness.storage.halving import halves, halving_path, is_halved, is_out_of_memory, record_halving
+from rl_regimes.harness.storage.locks import BusyError, claimed, has_flock, stale_lock_error
 from rl_regimes.harness.storage.metrics_log import MetricsLog
 from rl_regimes.harness.storage.run_files import key_of, run_path, write_failure, write_run
 from rl_regimes.harness.training.checkpoints import Checkpoints
@@ -34,7 +34,7 @@ HEARTBEAT_SECONDS = 5
 
 
 class StoppedError(BaseException):
-    """The study was asked to stop. What was under way has a checkpoint, if its agent can be saved."""
+    """The study was asked to stop. Each cohort in progress has a checkpoint, if its agent can be saved."""
 
 
 @dataclass(frozen=True)
@@ -42,15 +42,15 @@ class Job:
     cohort: Cohort
     folder: Path
     finished: frozenset[RunKey]
-    """Those of its runs that the folder had when the study began."""
+    """The cohort's runs that the folder already had when the study began."""
     checkpoint_seconds: float
-    """0 for no checkpoints."""
+    """The time between checkpoints, or 0 for no checkpoints."""
     tensorboard: bool
     saved_steps: int = 0
-    """In its newest checkpoint when the study began."""
+    """The step of the cohort's newest checkpoint when the study began."""
     device: DeviceChoice = "auto"
     cores: int = 1
-    """Its worker's share of the host's, for the emulators."""
+    """The worker's share of the host's cores, which it uses for emulators."""
 
     def missing(self) -> list[RunKey]:
         unfinished = (run for run in self.cohort.stored_runs if run not in self.finished)
@@ -66,18 +66,19 @@ class Job:
 @dataclass(frozen=True)
 class JobResult:
     kind: Literal["done", "busy", "stopped", "halved"]
+    """How the job ended. "busy" means that another process holds the lock of one of its runs."""
     failures: Mapping[RunKey, str] = field(default_factory=dict)
     problems: tuple[Problem, ...] = ()
-    """What kept it from being resumed or stored."""
+    """The reasons why the cohort could not be resumed or stored."""
 
 
 def heartbeat_path(folder: Path, cohort: CohortRecord) -> Path:
-    """While it trains, this holds the step and the host's name."""
+    """Return the file that holds a cohort's step and its host's name while it trains."""
     return folder / WORK_FOLDER / "running" / cohort_name(cohort)
 
 
 class Heartbeat:
-    """Only `status` reads it, so it is no loss if it cannot be written."""
+    """Writes the heartbeat file. Only `regimes status` reads it, so a write error is ignored."""
 
     def __init__(self, folder: Path, cohort: CohortRecord) -> None:
         self._path, self._written = heartbeat_path(folder, cohort), 0.0
@@ -104,7 +105,7 @@ def run_job(job: Job, report_steps: Callable[[int], None], stopping: Callable[[]
         return (
             JobResult("busy")
             if has_flock(job.folder)
-            else JobResult("done", problems=perhaps_stale(str(busy)).problems)
+            else JobResult("done", problems=stale_lock_error(str(busy)).problems)
         )
     except StoppedError:
         return JobResult("stopped")
@@ -113,7 +114,7 @@ def run_job(job: Job, report_steps: Callable[[int], None], stopping: Callable[[]
 
 
 def record_failures(job: Job, faults: Mapping[RunKey, Fault]) -> JobResult:
-    """`faults` are by the cohort's own runs. A twin's run fails with the one that it is."""
+    """Store the failures of the cohort's unfinished runs. A twin's run fails with the run that it duplicates."""
     own = {run: run._replace(algorithm=job.cohort.algorithm.name) for run in job.missing()}
     failed = {run: faults[trained] for run, trained in own.items() if trained in faults}
     for run, fault in failed.items():
@@ -125,7 +126,7 @@ class _Attempt:
     def __init__(self, job: Job, report_steps: Callable[[int], None], stopping: Callable[[], bool]) -> None:
         self._job, self._report_steps, self._stopping = job, report_steps, stopping
         self._checkpoints = Checkpoints(job.folder, job.cohort.record)
-        self._heartbeats = [Heartbeat(job.folder, each.record) for each in job.cohort.with_twin]
+        self._heartbeats = [Heartbeat(job.folder, member.record) for member in job.cohort.with_twin]
         self._reported = 0.0
 
     def run(self) -> JobResult:
@@ -133,12 +134,12 @@ class _Attempt:
         try:
             factory, cohort = job.cohort.algorithm.load(), in_format(job.cohort)
             refuse_another_format(job.folder, cohort, earlier_run(job.folder, cohort))
-            # Asked here, since a worker need not see the device that the planner saw.
+            # Ask again, since a worker need not see the device that the planner saw.
             cohort = replace(cohort, resources=factory.resources(cohort.training))
             if problems := device_problems([cohort], job.device):
                 raise InputError(*problems)
             if isinstance(factory, OwnLoop):
-                return self._lend(factory, cohort)
+                return self._train_own_loop(factory, cohort)
             with emulated_on(job.cores, cohort) as emulated:
                 runs, faults = self._train(emulated)
         except InputError:
@@ -146,7 +147,7 @@ class _Attempt:
         except Exception as error:
             if is_out_of_memory(error) and len(job.cohort.runs) > 1:
                 return self._halve(error)
-            # Checkpoints stay: the cause may pass, or be mended.
+            # Keep the checkpoints, so that a retry can start from them.
             return record_failures(job, dict.fromkeys(job.cohort.runs, fault_of(error)))
         finally:
             for heartbeat in self._heartbeats:
@@ -160,13 +161,13 @@ class _Attempt:
 
     def _store(self, runs: Iterable[Run]) -> None:
         job, missing = self._job, self._job.missing()
-        records = (record for run in runs for record in with_twins_record(run, job.cohort.twin))
-        store(job.folder, (record for record in records if key_of(record) in missing))
+        records = (record for run in runs for record in with_twin_run(run, job.cohort.twin))
+        store_runs(job.folder, (record for record in records if key_of(record) in missing))
 
     def _halve(self, error: Exception) -> JobResult:
         folder, cohort = self._job.folder, self._job.cohort
-        note_halving(folder, cohort, error)
-        _say(f"{cohort} ran out of device memory. They start again as two cohorts of half the size.")
+        record_halving(folder, cohort, error)
+        _say(f"{cohort} ran out of device memory. These runs start again as two cohorts of half the size.")
         if steps := self._checkpoints.steps():
             _say(
                 f"Their checkpoint at step {steps:,} is kept until they finish. To go on from it once the device has "
@@ -174,17 +175,17 @@ class _Attempt:
             )
         return JobResult("halved")
 
-    def _lend(self, loop: OwnLoop, cohort: Cohort) -> JobResult:
-        """A loop trains one run. If a study asks for larger cohorts, their runs take turns."""
+    def _train_own_loop(self, loop: OwnLoop, cohort: Cohort) -> JobResult:
+        """Train the cohort's runs one after another, because a loop of the user's own trains one run at a time."""
         job, faults, wanted = self._job, {}, {run[2:] for run in self._job.missing()}
         missing = [run for run in cohort.runs if run[2:] in wanted]
         for done, run in enumerate(missing, start=len(cohort.runs) - len(missing)):
 
-            def pulse(steps: int, before: int = done * cohort.training.steps) -> None:
-                self._pulse((before + steps) // len(cohort.runs), self._stopping())
+            def on_step(steps: int, before: int = done * cohort.training.steps) -> None:
+                self._report((before + steps) // len(cohort.runs), self._stopping())
 
             log = MetricsLog([self._log_folder(run)] if job.tensorboard else [])
-            with closing(CountedLoan(replace(cohort, runs=(run,)), pulse, log)) as loan:
+            with closing(CountedLoan(replace(cohort, runs=(run,)), on_step, log)) as loan:
                 try:
                     finished = train_own_loop(loop, loan)
                 except (Exception, SystemExit) as error:
@@ -202,17 +203,17 @@ class _Attempt:
             trainer.log = MetricsLog([self._log_folder(run) for run in cohort.runs], trainer.steps)
         saved = time.monotonic()
 
-        def pulse() -> None:
+        def on_step() -> None:
             nonlocal saved
             stopping = self._stopping()
             if job.checkpoint_seconds and (stopping or time.monotonic() - saved >= job.checkpoint_seconds):
                 self._save(trainer)
                 saved = time.monotonic()
-            self._pulse(trainer.steps, stopping)
+            self._report(trainer.steps, stopping)
 
         runs = []
         with suppress(AllFailedError):
-            runs = trainer.finish(pulse)
+            runs = trainer.finish(on_step)
         return runs, {cohort.runs[row]: fault for row, fault in trainer.faults.items()}
 
     def _save(self, trainer: Trainer) -> None:
@@ -221,7 +222,7 @@ class _Attempt:
         except InputError as error:  # Training goes on: the run itself is small, and may still fit.
             _say(f"No checkpoint at step {trainer.steps:,}. {error.problems[0].where}: {error.problems[0].cause}")
 
-    def _pulse(self, steps: int, stopping: bool) -> None:
+    def _report(self, steps: int, stopping: bool) -> None:
         if stopping:
             raise StoppedError
         now = time.monotonic()
@@ -232,17 +233,18 @@ class _Attempt:
             heartbeat.beat(steps)
 
 
-def store(folder: Path, runs: Iterable[Run]) -> None:
-    """A finished run that the folder cannot take is put elsewhere, and not lost."""
-    problems, refuge = [], None
+def store_runs(folder: Path, runs: Iterable[Run]) -> None:
+    """Write finished runs. A run that cannot be written to the folder goes to a temporary one, and is reported."""
+    problems, fallback = [], None
     for run in runs:
         try:
             write_run(folder, run)
         except InputError as error:
             problem = error.problems[0]
             with suppress(OSError, InputError):
-                write_run(refuge := refuge or Path(tempfile.mkdtemp(prefix="rl-regimes-")), run)
-                problem = replace(problem, fix=f"make room, and move {run_path(refuge, key_of(run))} there.")
+                write_run(fallback := fallback or Path(tempfile.mkdtemp(prefix="rl-regimes-")), run)
+                fix = f"make room on the disk, and move {run_path(fallback, key_of(run))} to this path."
+                problem = replace(problem, fix=fix, cli_fix=None)
             problems.append(problem)
     if problems:
         raise InputError(*problems)

@@ -1,4 +1,4 @@
-"""Runs a study into a folder: skips what is finished, and has workers train the rest."""
+"""Trains a study into a folder: skips the finished runs, and gives the rest to worker processes."""
 
 import signal
 import sys
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from rl_regimes.harness.cohort import RunKey, named
+from rl_regimes.harness.cohort import RunKey, describe_runs
 from rl_regimes.harness.launch.job import Job, StoppedError
 from rl_regimes.harness.launch.workers import run_jobs
 from rl_regimes.harness.planning.cohort_index import write_cohort_index
@@ -19,9 +19,9 @@ from rl_regimes.harness.planning.folder_state import FolderState, read_folder_st
 from rl_regimes.harness.planning.plan import Plan
 from rl_regimes.harness.planning.preview import preview
 from rl_regimes.harness.planning.resources import cores_per_worker, default_workers, resource_problems
-from rl_regimes.harness.storage.locks import planning
+from rl_regimes.harness.storage.locks import planning_lock
 from rl_regimes.harness.storage.run_files import log_path
-from rl_regimes.harness.training.checkpoints import Checkpoints, clear_outlived
+from rl_regimes.harness.training.checkpoints import Checkpoints, clear_finished_checkpoints
 from rl_regimes.plugins.registry import BUILT_IN, Registry
 from rl_regimes.schemas.files.manifest import MANIFEST_NAME
 from rl_regimes.schemas.submission import Submission
@@ -35,35 +35,41 @@ CHECKPOINT_MINUTES = 10.0
 
 
 class RunFailedError(RuntimeError):
-    """Some runs crashed. The others are finished and stored."""
+    """One or more runs of a study crashed. `run` raises this after all the other runs are finished and stored.
+
+    The message has a line for each group of failed runs, with the cause and the path of the traceback. The output
+    folder records each failure under `failures/`, and its traceback under `logs/`. Calling `run` again with the same
+    arguments retries only the unfinished runs, from their last checkpoints.
+    """
 
 
 @dataclass(frozen=True)
 class LaunchOptions:
-    """How a study is carried out. Only the device can move a score, by the rounding of floats."""
+    """How a study is carried out. Only the device can change a score, through the rounding of floats."""
 
     jobs: int | None = None
     shard: tuple[int, int] = (1, 1)
+    """The part of the study to train, as (I, N): the Ith of N, counted from 1."""
     checkpoint_minutes: float = CHECKPOINT_MINUTES
     tensorboard: bool = False
     progress: bool = True
     device: DeviceChoice = "auto"
 
 
-def open_folder(plan: Plan, folder: Path, registry: Registry, *, with_roster: bool = True) -> FolderState:
-    """Write the study into the folder's manifest and roster, or refuse it."""
-    read_folder_state(plan, folder, registry)  # A refusal leaves no trace, not even a lock.
-    with planning(folder):
-        found = read_folder_state(plan, folder, registry)
-        write_file(folder / MANIFEST_NAME, found.manifest)
-        if with_roster:
-            write_cohort_index(folder, found.roster, found.plan.cohorts)
-    return found
+def open_folder(plan: Plan, folder: Path, registry: Registry, *, record_cohorts: bool = True) -> FolderState:
+    """Add the study to the folder's manifest and cohort index, or raise `InputError` if it does not belong there."""
+    read_folder_state(plan, folder, registry)  # Check before locking, so that a refusal writes nothing.
+    with planning_lock(folder):
+        state = read_folder_state(plan, folder, registry)
+        write_file(folder / MANIFEST_NAME, state.manifest)
+        if record_cohorts:
+            write_cohort_index(folder, state.recorded_cohorts, state.plan.cohorts)
+    return state
 
 
-def workers_for(found: FolderState, folder: Path, options: LaunchOptions) -> int:
-    """How many to start. A study that cannot fit this machine is refused."""
-    pending = found.pending(options.shard)
+def choose_workers(state: FolderState, folder: Path, options: LaunchOptions) -> int:
+    """Return the number of workers to start, or raise `InputError` if the study does not fit this machine."""
+    pending = state.pending(options.shard)
     if problems := device_problems(pending, options.device):
         raise InputError(*problems)
     if options.progress and (warning := unused_card_warning(pending, options.device)):
@@ -82,47 +88,50 @@ def run_study(
     registry: Registry,
     options: LaunchOptions,
     *,
-    vet: Callable[[Submission], None] = lambda planned: None,
+    check_plan: Callable[[Submission], None] = lambda planned: None,
     stop: threading.Event | None = None,
 ) -> None:
-    """`vet` sees the submission as it will be, before anything is written. Setting `stop` is as good as SIGTERM."""
-    found = read_folder_state(plan, folder, registry)
-    vet(preview(plan.outline, found.manifest, folder, registry))
-    workers = workers_for(found, folder, options)
-    found = open_folder(plan, folder, registry)
+    """Train the plan's unfinished runs into the folder.
+
+    `check_plan` is given the planned submission before anything is written. Setting `stop` acts as SIGTERM does.
+    """
+    state = read_folder_state(plan, folder, registry)
+    check_plan(preview(plan.resolved, state.manifest, folder, registry))
+    workers = choose_workers(state, folder, options)
+    state = open_folder(plan, folder, registry)
     if options.progress:
-        print(*found.warnings, _summary(found, options.shard), sep="\n", file=sys.stderr)
+        print(*state.warnings, _summary(state, options.shard), sep="\n", file=sys.stderr)
     # The longest first, so that no worker is left with one at the end. Later algorithms tend to be slower.
-    pending = sorted(found.pending(options.shard), key=lambda cohort: cohort.total_steps)[::-1]
+    pending = sorted(state.pending(options.shard), key=lambda cohort: cohort.total_steps)[::-1]
     jobs = [
         Job(
-            each,
+            cohort,
             folder,
-            found.finished.intersection(each.stored_runs),
+            state.finished.intersection(cohort.stored_runs),
             60 * options.checkpoint_minutes,
             options.tensorboard,
-            Checkpoints(folder, each.record).steps(),
+            Checkpoints(folder, cohort.record).steps(),
             options.device,
             cores_per_worker(min(workers, len(pending))),
         )
-        for each in pending
+        for cohort in pending
     ]
     failures = _train(jobs, workers, options.progress, stop or threading.Event()) if jobs else {}
-    clear_outlived(folder)
+    clear_finished_checkpoints(folder)
     if failures:
         raise RunFailedError("\n".join(_failure_lines(failures, folder, registry)))
 
 
-def _summary(found: FolderState, shard: tuple[int, int]) -> str:
-    planned = {run for cohort in found.share(shard) for run in cohort.stored_runs}
-    device = found.plan.cohorts[0].resources.device
+def _summary(state: FolderState, shard: tuple[int, int]) -> str:
+    planned = {run for cohort in state.in_shard(shard) for run in cohort.stored_runs}
+    device = state.plan.cohorts[0].resources.device
     whose = f" in shard {shard[0]}/{shard[1]}" if shard[1] > 1 else ""
-    status = f"{len(planned & found.finished):,} already finished, {len(planned - found.finished):,} to train"
+    status = f"{len(planned & state.finished):,} already finished, {len(planned - state.finished):,} to train"
     return f"{count(len(planned), 'run')}{whose}: {status} on the {device.kind} ({device.name})."
 
 
 def _train(jobs: Sequence[Job], workers: int, progress: bool, stop: threading.Event) -> dict[RunKey, str]:
-    """Returns the cause of each failure."""
+    """Run the jobs with a progress bar, and return the cause of each failed run."""
     failures: dict[RunKey, str] = {}
     problems: list[Problem] = []
     done, total = 0, sum(len(job.cohort.stored_runs) - len(job.finished) for job in jobs)
@@ -137,11 +146,11 @@ def _train(jobs: Sequence[Job], workers: int, progress: bool, stop: threading.Ev
         mininterval=0.5 if sys.stderr.isatty() else 30,
         disable=not progress,
     )
-    with bar, _stopping_gently(stop), closing(run_jobs(jobs, workers, bar.update, stop)) as endings:
-        for job, ending in endings:
-            failures |= ending.failures
-            problems += ending.problems
-            if ending.kind == "stopped" or ending.problems:
+    with bar, _stopping_on_signals(stop), closing(run_jobs(jobs, workers, bar.update, stop)) as results:
+        for job, result in results:
+            failures |= result.failures
+            problems += result.problems
+            if result.kind == "stopped" or result.problems:
                 stop.set()
             done += len(job.cohort.stored_runs) - len(job.finished) - len(job.missing())
             bar.set_description_str(f"{done}/{total} runs", refresh=False)
@@ -153,8 +162,8 @@ def _train(jobs: Sequence[Job], workers: int, progress: bool, stop: threading.Ev
 
 
 @contextmanager
-def _stopping_gently(stop: threading.Event) -> Iterator[None]:
-    """SIGTERM and Ctrl-C let the workers save their work. A second Ctrl-C does not wait."""
+def _stopping_on_signals(stop: threading.Event) -> Iterator[None]:
+    """Set `stop` on SIGTERM or Ctrl-C, so that the workers can save checkpoints. A second Ctrl-C does not wait."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
@@ -167,8 +176,8 @@ def _stopping_gently(stop: threading.Event) -> Iterator[None]:
         interrupted |= number == signal.SIGINT
         stop.set()
 
-    heeded = [number for number in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(number) != signal.SIG_IGN]
-    before = {number: signal.signal(number, handle) for number in heeded}
+    handled = [number for number in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(number) != signal.SIG_IGN]
+    before = {number: signal.signal(number, handle) for number in handled}
     try:
         yield
     finally:
@@ -182,4 +191,4 @@ def _failure_lines(failures: Mapping[RunKey, str], folder: Path, registry: Regis
     for (_, algorithm, cause), runs in grouped(failures, lambda run: (*run[:2], failures[run])).items():
         provider = registry.algorithms.providers[algorithm]
         plugin = "" if provider == BUILT_IN else f"Plugin {provider}: "
-        yield f"{plugin}{named(runs)} failed: {cause} (see {log_path(folder, runs[0])})"
+        yield f"{plugin}{describe_runs(runs)} failed: {cause} (see {log_path(folder, runs[0])})"

@@ -1,4 +1,4 @@
-"""Worker processes, each on one thread so that results do not depend on the machine's size."""
+"""Worker processes. Each computes on one thread, so that scores do not depend on the number of cores."""
 
 import gc
 import os
@@ -27,7 +27,7 @@ WORKER_ENVIRONMENT = {
     "JAX_ENABLE_X64": "0",
     # A worker has one core, so handing each call to another thread only costs time.
     "JAX_CPU_ENABLE_ASYNC_DISPATCH": "0",
-    # loky would replace a worker that has grown, unseen, and a request to stop would then go to the old one.
+    # loky would silently replace a worker whose memory has grown, and a request to stop would go to the old one.
     "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",
     # Otherwise glibc hands an update's scratch memory back to the kernel, and faults it in again, every step.
     # The cache of small blocks spares each call a search of the heap that compiling has left in pieces.
@@ -36,16 +36,16 @@ WORKER_ENVIRONMENT = {
 }
 POLL_SECONDS = 0.05
 RETIRE_AFTER_SECONDS = 120
-"""An older worker takes no further job, so that memory does not build up over a long study."""
+"""A worker older than this is replaced after its job, so that memory does not build up over a long study."""
 DIED = "its worker died, perhaps for lack of memory"
 
 _progress: Any = None
-"""In a worker: the queue on which it tells the parent how far it has come."""
+"""The queue on which a worker reports its step count to the parent process."""
 _stopping = threading.Event()
 
 
 def worker_environments(workers: int, accelerators: int, device: DeviceChoice = "auto") -> list[dict[str, str]]:
-    """With several GPUs, each worker sees one of them."""
+    """Return each worker's environment variables. With several GPUs, each worker sees one of them."""
     shared = WORKER_ENVIRONMENT | device_environment(device)
     if accelerators < 2:
         return [shared] * workers
@@ -57,42 +57,44 @@ def worker_environments(workers: int, accelerators: int, device: DeviceChoice = 
 def run_jobs(
     jobs: Sequence[Job], workers: int, advance: Callable[[int], object], stop: threading.Event
 ) -> Generator[tuple[Job, JobResult], None, None]:
-    """Yields each job as it ends. One that another process has is waited for, and taken over if that one dies.
+    """Yield each job with its result as it ends.
 
-    `advance` hears of every step taken or given up. Once `stop` is set, the workers save their work and end.
+    A job that another process is training is waited for, and taken over if that process dies. `advance` is given
+    each change in the number of steps done. Once `stop` is set, the workers save checkpoints and end.
     """
     waiting, accelerators = deque(jobs), max(job.cohort.resources.devices for job in jobs)
-    crew = [
-        _Worker(each, advance) for each in worker_environments(min(workers, len(jobs)), accelerators, jobs[0].device)
+    pool = [
+        _Worker(variables, advance)
+        for variables in worker_environments(min(workers, len(jobs)), accelerators, jobs[0].device)
     ]
     try:
-        while (waiting and not stop.is_set()) or any(worker.job for worker in crew):
-            for worker in crew:
+        while (waiting and not stop.is_set()) or any(worker.job for worker in pool):
+            for worker in pool:
                 if job := worker.job:
-                    if (ending := worker.poll(stop.is_set())) and ending.kind == "busy":
+                    if (result := worker.poll(stop.is_set())) and result.kind == "busy":
                         waiting.append(job)
-                    elif ending and ending.kind == "halved":
+                    elif result and result.kind == "halved":
                         waiting.extendleft(job.halves()[::-1])
-                    elif ending:
-                        yield job, ending
+                    elif result:
+                        yield job, result
                 elif stop.is_set() or not waiting:
                     worker.close()
-                elif job := next((each for each in waiting if not _is_worth_waiting_for(each)), None):
+                elif job := next((queued for queued in waiting if not _is_worth_waiting_for(queued)), None):
                     waiting.remove(job)
                     worker.start(job)
-            advance(0)  # The clock goes on through an evaluation.
+            advance(0)  # Keeps the progress bar's clock running during an evaluation.
             time.sleep(POLL_SECONDS)
     finally:
-        for worker in crew:
+        for worker in pool:
             worker.close()
 
 
 def _is_worth_waiting_for(job: Job) -> bool:
-    return any(is_claimed(job.folder, each.runs[0]) for each in job.cohort.with_twin) and has_flock(job.folder)
+    return any(is_claimed(job.folder, cohort.runs[0]) for cohort in job.cohort.with_twin) and has_flock(job.folder)
 
 
 class _Worker:
-    """A process that shares nothing with the others, so that its death takes only its own cohort."""
+    """A process that shares nothing with the others, so that its death fails only its own cohort."""
 
     def __init__(self, environment: Mapping[str, str], advance: Callable[[int], object]) -> None:
         self._environment, self._advance = environment, advance
@@ -104,18 +106,18 @@ class _Worker:
             self._progress = loky.backend.get_context().SimpleQueue()
             arguments = self._progress, os.getpid()
             self._pool = loky.ProcessPoolExecutor(
-                1, initializer=_become_worker, initargs=arguments, env=self._environment
+                1, initializer=_initialise_worker, initargs=arguments, env=self._environment
             )
             self._pid: Future[int] = self._pool.submit(os.getpid)
-            self._born = time.monotonic()
+            self._started = time.monotonic()
         self.job, self._steps, self._told_to_stop = job, job.saved_steps, False
-        self._future: Future[JobResult] = self._pool.submit(_do, job)
+        self._future: Future[JobResult] = self._pool.submit(_run_in_worker, job)
 
     def poll(self, stopping: bool) -> JobResult | None:
         assert self.job
-        job, ended = self.job, self._future.done()  # Asked first: by then all of its progress is in the queue.
+        job, ended = self.job, self._future.done()  # Ask first: a finished job's progress is all in the queue.
         while not self._progress.empty():
-            self._reach(job, self._progress.get())
+            self._advance_to(job, self._progress.get())
         if not ended:
             if stopping and not self._told_to_stop and self._pid.done() and not self._pid.exception():
                 self._told_to_stop = True
@@ -125,28 +127,28 @@ class _Worker:
         self.job = None
         if error := self._future.exception():
             self.close()
-            ending = JobResult("stopped") if stopping else _lost(job, error)
+            result = JobResult("stopped") if stopping else _result_of_crash(job, error)
         else:
-            ending = self._future.result()
-            if ending.kind == "halved" or time.monotonic() - self._born > RETIRE_AFTER_SECONDS:
+            result = self._future.result()
+            if result.kind == "halved" or time.monotonic() - self._started > RETIRE_AFTER_SECONDS:
                 self.close()
-        if ending.kind == "done":
-            self._reach(job, job.cohort.training.steps)
-        elif ending.kind == "halved":
-            self._reach(job, 0)
-        return ending
+        if result.kind == "done":
+            self._advance_to(job, job.cohort.training.steps)
+        elif result.kind == "halved":
+            self._advance_to(job, 0)
+        return result
 
     def close(self) -> None:
         if self._pool is not None:
             self._pool.shutdown(kill_workers=True)
             self._pool = None
 
-    def _reach(self, job: Job, steps: int) -> None:
+    def _advance_to(self, job: Job, steps: int) -> None:
         self._advance((steps - self._steps) * len(job.cohort.runs))
         self._steps = steps
 
 
-def _lost(job: Job, error: BaseException) -> JobResult:
+def _result_of_crash(job: Job, error: BaseException) -> JobResult:
     fault = fault_of(error)
     if isinstance(error, loky.process_executor.TerminatedWorkerError):
         fault = fault.model_copy(update={"cause": DIED})
@@ -157,17 +159,17 @@ def _lost(job: Job, error: BaseException) -> JobResult:
         return JobResult("busy")
 
 
-def _become_worker(progress: Any, parent: int) -> None:
+def _initialise_worker(progress: Any, parent: int) -> None:
     global _progress
     _progress = progress
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C stops.
     signal.signal(signal.SIGTERM, lambda *_: _stopping.set())
     os.dup2(2, 1)  # Standard output is for results, whatever an agent prints.
-    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+    threading.Thread(target=_exit_with_parent, args=(parent,), daemon=True).start()
 
 
-def _exit_with(parent: int) -> None:
-    """A worker left behind would keep its runs from the command that resumes them."""
+def _exit_with_parent(parent: int) -> None:
+    """End this worker when its parent ends. An orphaned worker would keep its runs locked against a resume."""
     with suppress(psutil.NoSuchProcess):
         process = psutil.Process(parent)
         while process.status() != psutil.STATUS_ZOMBIE:
@@ -175,7 +177,7 @@ def _exit_with(parent: int) -> None:
     os._exit(1)
 
 
-def _do(job: Job) -> JobResult:
-    ending = run_job(job, _progress.put, _stopping.is_set)
+def _run_in_worker(job: Job) -> JobResult:
+    result = run_job(job, _progress.put, _stopping.is_set)
     gc.collect()  # An agent that refers to itself would keep its device memory from the next cohort.
-    return ending
+    return result

@@ -1,13 +1,13 @@
-"""The cohorts that a folder's studies have planned. A resume forms the same ones, whatever device it finds."""
+"""The index of a folder's planned cohorts, `work/cohorts.json`. With it, a resume forms the same ones on any device."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from rl_regimes.harness.cohort import Cohort, named, runs_of
-from rl_regimes.harness.planning.plan import Plan, in_cohorts
+from rl_regimes.harness.cohort import Cohort, describe_runs, runs_of
+from rl_regimes.harness.planning.plan import Plan, split_into_cohorts
 from rl_regimes.harness.storage.locks import is_claimed
-from rl_regimes.harness.storage.run_files import OTHER_FOLDER, run_path
+from rl_regimes.harness.storage.run_files import folder_conflict, run_path
 from rl_regimes.harness.training.checkpoints import Checkpoints
 from rl_regimes.readers.files import read_text
 from rl_regimes.schemas.base import parse
@@ -22,76 +22,80 @@ def read_cohort_index(folder: Path) -> tuple[CohortRecord, ...]:
     try:
         return parse(CohortIndex, read_text(path), str(path)).cohorts if path.is_file() else ()
     except InputError as error:
-        first = error.problems[0]
-        raise InputError(replace(first, fix="upgrade rl-regimes or delete it; finished runs are kept.")) from None
+        fix = "upgrade rl-regimes, or delete this file; finished runs are kept."
+        raise InputError(replace(error.problems[0], fix=fix, cli_fix=None)) from None
 
 
 def write_cohort_index(folder: Path, earlier: Sequence[CohortRecord], cohorts: Sequence[Cohort]) -> None:
+    """Record these cohorts, and keep the `earlier` ones that share no run with them."""
     planned = {run for cohort in cohorts for run in cohort.runs}
     kept = [record for record in earlier if planned.isdisjoint(runs_of(record))]
     records = sorted([*kept, *(cohort.record for cohort in cohorts)], key=runs_of)
     write_file(_path(folder), CohortIndex(format=WORK_FORMAT, cohorts=tuple(records)).model_dump_json() + "\n")
 
 
-def as_recorded(plan: Plan, roster: Sequence[CohortRecord]) -> Plan:
-    """The recorded cohorts that lie within the plan, and new ones of the remaining runs."""
-    if size := plan.outline.study.cohort_size:
-        return _unpadded_if_recorded(plan, roster, size)
-    home = {run: cohort for cohort in plan.cohorts for run in cohort.runs}
-    place = {run: index for index, run in enumerate(home)}
+def with_recorded_cohorts(plan: Plan, records: Sequence[CohortRecord]) -> Plan:
+    """Regroup the plan: keep each recorded cohort that lies within it, and form new ones from the remaining runs."""
+    if size := plan.resolved.study.cohort_size:
+        return _unpadded_if_recorded(plan, records, size)
+    cohort_of = {run: cohort for cohort in plan.cohorts for run in cohort.runs}
+    position = {run: index for index, run in enumerate(cohort_of)}
     cohorts = []
-    for runs in map(runs_of, roster):
-        if all(run in home and home[run].training.task == home[runs[0]].training.task for run in runs):
-            cohorts.append(replace(home[runs[0]], runs=runs))
+    for runs in map(runs_of, records):
+        if all(run in cohort_of and cohort_of[run].training.task == cohort_of[runs[0]].training.task for run in runs):
+            cohorts.append(replace(cohort_of[runs[0]], runs=runs))
             for run in runs:
-                del home[run]
-    for runs_left in grouped(home, lambda run: (*run[:2], home[run].training.task)).values():
-        cohorts += in_cohorts(home[runs_left[0]], runs_left)
-    return replace(plan, cohorts=tuple(sorted(cohorts, key=lambda cohort: place[cohort.runs[0]])))
+                del cohort_of[run]
+    for runs_left in grouped(cohort_of, lambda run: (*run[:2], cohort_of[run].training.task)).values():
+        cohorts += split_into_cohorts(cohort_of[runs_left[0]], runs_left)
+    return replace(plan, cohorts=tuple(sorted(cohorts, key=lambda cohort: position[cohort.runs[0]])))
 
 
-def _unpadded_if_recorded(plan: Plan, roster: Sequence[CohortRecord], size: int) -> Plan:
-    """A folder that was planned before an algorithm padded action sets keeps the cohorts that this size gave then."""
-    if not roster:
+def _unpadded_if_recorded(plan: Plan, records: Sequence[CohortRecord], size: int) -> Plan:
+    """Keep recorded cohorts of this size that were formed without padding, even if the algorithm can pad actions."""
+    if not records:
         return plan
-    recorded, cohorts = set(map(runs_of, roster)), list[Cohort]()
-    for padded in grouped(plan.cohorts, lambda each: (*each.runs[0][:2], each.training.task)).values():
-        actions = {run: own for each in padded for run, own in zip(each.runs, each.actions_by_run, strict=True)}
+    recorded, cohorts = set(map(runs_of, records)), list[Cohort]()
+    for padded in grouped(plan.cohorts, lambda cohort: (*cohort.runs[0][:2], cohort.training.task)).values():
+        actions = {run: own for cohort in padded for run, own in zip(cohort.runs, cohort.actions_by_run, strict=True)}
         by_actions = grouped(actions, actions.__getitem__).values()
-        unpadded = [cohort for runs in by_actions for cohort in in_cohorts(padded[0], runs, size)]
-        cohorts += unpadded if all(each.runs in recorded for each in unpadded) else padded
+        unpadded = [cohort for runs in by_actions for cohort in split_into_cohorts(padded[0], runs, size)]
+        cohorts += unpadded if all(cohort.runs in recorded for cohort in unpadded) else padded
     return replace(plan, cohorts=tuple(cohorts))
 
 
-def refuse_changes_under_way(folder: Path, plan: Plan, roster: Sequence[CohortRecord], problems: Problems) -> None:
-    """What has begun, here or in another process, binds a study as a finished run does."""
-    planned = {(each.regime.name, each.algorithm.name): each for each in plan.cohorts}
-    for record in roster:
+def refuse_changes_to_started_runs(
+    folder: Path, plan: Plan, records: Sequence[CohortRecord], problems: Problems
+) -> None:
+    """Add a problem for each change to runs that have a checkpoint, or that another process is training."""
+    planned = {(cohort.regime.name, cohort.algorithm.name): cohort for cohort in plan.cohorts}
+    for record in records:
         cohort, checkpoints = planned.get((record.regime, record.algorithm)), Checkpoints(folder, record)
         changes = list(cohort.changes_since(record)) if cohort else []
         if changes and is_claimed(folder, runs_of(record)[0]):
-            fix = OTHER_FOLDER
+            alternative = ""
         elif changes and checkpoints.files():
-            fix = f"{OTHER_FOLDER} Or delete the checkpoints in {checkpoints.folder.parent}."
+            alternative = f"Or delete the checkpoints in {checkpoints.folder.parent}."
         else:
             continue
         for cause in changes:
-            problems.add(Problem(f"{folder}: {record.regime}", cause, fix))
+            problems.add(folder_conflict(folder, record.regime, cause, alternative))
 
 
 def refuse_regrouping(
-    folder: Path, planned_cohorts: Iterable[Cohort], roster: Sequence[CohortRecord], problems: Problems
+    folder: Path, planned_cohorts: Iterable[Cohort], records: Sequence[CohortRecord], problems: Problems
 ) -> None:
-    """Runs that have begun together can only go on together."""
+    """Add a problem for each started cohort that the plan would split or merge, since its runs share a checkpoint."""
     cohorts = {cohort.runs for cohort in planned_cohorts}
     planned = {run for runs in cohorts for run in runs}
-    for record in roster:
+    for record in records:
         runs, checkpoints = runs_of(record), Checkpoints(folder, record)
         if runs in cohorts or planned.isdisjoint(runs) or all(run_path(folder, run).exists() for run in runs):
             continue
         if checkpoints.files() or is_claimed(folder, runs[0]):
-            cause = f"{named(runs)} have begun as one cohort, and this study would group them otherwise."
-            fix = f"finish them with the command that began them, or stop it and delete {checkpoints.folder}."
+            cause = f"{describe_runs(runs)} have begun as one cohort, which trains and saves them together. "
+            cause += "This study would group them differently."
+            fix = f"finish them with the arguments that began them, or stop them and delete {checkpoints.folder}."
             problems.add(Problem(str(folder), cause, fix))
 
 

@@ -1,6 +1,7 @@
 """The regimes and suites that a study file defines for itself."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from rl_regimes.environments.gymnasium_ids import GYMNASIUM
 from rl_regimes.environments.smoke_test import known_scores, try_out
@@ -21,14 +22,14 @@ def definitions_of(study: Study, registry: Registry) -> Definitions:
     return Definitions(Manifest(protocol=study.protocol, suites=study.suites), registry, "the study")
 
 
-def usual_conditions(family: str, registry: Registry) -> Conditions:
-    """Those of the family's first regime, if it has one."""
-    regimes = (each for each in registry.regimes.values() if each.family == family)
-    return next((each.conditions.over(PLAIN_CONDITIONS) for each in regimes), PLAIN_CONDITIONS)
+def default_conditions(family: str, registry: Registry) -> Conditions:
+    """Return the conditions of the family's first regime, or plain ones if the family has no regime."""
+    regimes = (regime for regime in registry.regimes.values() if regime.family == family)
+    return next((regime.conditions.over(PLAIN_CONDITIONS) for regime in regimes), PLAIN_CONDITIONS)
 
 
 def regime_named(name: str, study: Study, registry: Registry) -> Regime:
-    """The study's own, or a registered one."""
+    """Return the regime that the study defines under this name, or else the registered one."""
     where, own = f"regimes.{name}", study.own_regimes.get(name)
     if own is None:
         if name in registry.regimes:
@@ -36,21 +37,21 @@ def regime_named(name: str, study: Study, registry: Registry) -> Regime:
         unknown = unknown_name("regime", "regime", name, [*study.own_regimes, *registry.regimes])
         if isinstance(study.regimes, dict):
             fix = f"{unknown.fix} A regime of your own needs family, budget_steps and suite."
-            unknown = Problem(unknown.where, unknown.cause, fix)
+            unknown = replace(unknown, fix=fix)
         raise InputError(unknown)
     others = [*registry.regimes, UNSTATED_REGIME, *study.own_regimes.keys() - {name}]
-    if taken := [each for each in others if spelling_key(each) == spelling_key(name)]:
-        fix = "give yours another name. To run a known regime, leave its section empty."
+    if taken := [other for other in others if spelling_key(other) == spelling_key(name)]:
+        fix = "give the study's regime another name. To run a known regime, leave its section empty."
         raise InputError(Problem(where, f"the name {taken[0]} is taken.", fix))
     if not (own.family and own.budget_steps and own.suite):
-        lacking = listing(key for key in ("family", "budget_steps", "suite") if not getattr(own, key))
-        raise InputError(Problem(where, "it is only partly defined.", f"add {lacking}."))
+        missing = listing(key for key in ("family", "budget_steps", "suite") if not getattr(own, key))
+        raise InputError(Problem(where, f"the regime is defined without {missing}.", f"add {missing} to its section."))
     return Regime(
         name=name,
         family=registry.families.find(own.family, f"{where}.family").name,
         budget_steps=own.budget_steps,
         suite=own.suite,
-        conditions=own.conditions.over(usual_conditions(own.family, registry)),
+        conditions=own.conditions.over(default_conditions(own.family, registry)),
         curve_every_steps=own.curve_every_steps or -(-own.budget_steps // CURVE_POINTS),
         curve_episodes=own.curve_episodes,
         settings=own.settings,
@@ -58,6 +59,7 @@ def regime_named(name: str, study: Study, registry: Registry) -> Regime:
 
 
 def suite_to_run(regime: Regime, study: Study, registry: Registry) -> Suite:
+    """Return the suite of the study's `tasks`, or else its `suite`, or else the regime's default suite."""
     definitions, name = definitions_of(study, registry), study.suite or regime.suite
     if not study.tasks:
         return definitions.suite(name, regime.family, "suite" if study.suite else f"regimes.{regime.name}.suite")
@@ -71,17 +73,20 @@ def suite_to_run(regime: Regime, study: Study, registry: Registry) -> Suite:
 
 
 def task_problems(suite: Suite, family: Family, conditions: Conditions) -> Iterator[Problem]:
-    """What would keep the tasks of a study's own suite from being played or from being ranked."""
-    where, scaled = f"suites.{suite.name}", {*family.reference.scores, *(suite.reference or family.reference).scores}
+    """Yield a problem for each task of a study's own suite that cannot be played, or has no scores to normalise by."""
+    where, with_reference = (
+        f"suites.{suite.name}",
+        {*family.reference.scores, *(suite.reference or family.reference).scores},
+    )
     for task in suite.tasks:
         problems, hint = Problems(), ""
         if family.name == GYMNASIUM.name:
             with problems.gathered():
                 try_out(task, conditions, where)
-            hint = "" if problems or task in scaled else f" {known_scores(task, conditions)}"
+            hint = "" if problems or task in with_reference else f" {known_scores(task, conditions)}"
         elif task not in family.tasks:
             problems.add(unknown_name(where, f"{family.name} task", task, family.tasks))
-        if not problems and task not in scaled:
+        if not problems and task not in with_reference:
             fix = f'add "{task}" = {{ random = ..., reference = ... }} under [{where}.reference_scores].{hint}'
             problems.add(Problem(where, f"{task} has no reference scores.", fix))
         yield from problems.error().problems

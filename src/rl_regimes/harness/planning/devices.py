@@ -1,4 +1,4 @@
-"""Which device a study trains on, and how it is asked about without the planner taking hold of a GPU."""
+"""Chooses the device that a study trains on, without the planning process taking hold of a GPU."""
 
 import os
 import shutil
@@ -16,12 +16,12 @@ from rl_regimes.utils.text import listing
 DeviceChoice = Literal["auto", "cpu", "gpu"]
 
 GPU_MEMORY_FRACTION = "0.95"
-"""What JAX may allocate of a card, where its default is 0.75. The rest is for CUDA's own context."""
+"""The share of a GPU's memory that JAX may allocate; its default is 0.75. The rest is for CUDA's own context."""
 INSTALL_CUDA = 'for JAX, run pip install ".[cuda]" in a clone of rl-regimes, and leave JAX_PLATFORMS unset'
 
 
 def device_environment(choice: DeviceChoice) -> dict[str, str]:
-    """The variables of each process that trains, or that asks what training would take."""
+    """Return the environment variables for a process that trains, or that asks an algorithm what it would need."""
     if choice == "cpu":
         return {"JAX_PLATFORMS": "cpu", "CUDA_VISIBLE_DEVICES": ""}
     # JAX refuses to start if it is given the fraction under both of its names.
@@ -31,7 +31,7 @@ def device_environment(choice: DeviceChoice) -> dict[str, str]:
 
 
 def visible_card() -> str | None:
-    """The name of an NVIDIA GPU that the driver shows to this process, whether or not a framework can use it."""
+    """Return the name of an NVIDIA GPU that the driver shows to this process, even if no framework can use it."""
     if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or not (program := shutil.which("nvidia-smi")):
         return None
     with suppress(OSError, subprocess.SubprocessError):
@@ -42,10 +42,11 @@ def visible_card() -> str | None:
 
 
 @contextmanager
-def seeing_the_device(choice: DeviceChoice) -> Iterator[Callable[..., Any]]:
-    """Yields `call(function, *arguments)`, which runs it as a worker would see the machine.
+def device_probe(choice: DeviceChoice) -> Iterator[Callable[..., Any]]:
+    """Yield `call(function, *arguments)`, which runs a function with the devices that a worker would see.
 
-    A framework that has looked at a GPU keeps a part of it until its process ends, so that is another process.
+    A framework that has looked at a GPU keeps some of its memory until the process ends, so the calls are made in
+    another process.
     """
     if choice == "auto" and not visible_card():
         yield lambda function, *arguments: function(*arguments)
@@ -55,25 +56,26 @@ def seeing_the_device(choice: DeviceChoice) -> Iterator[Callable[..., Any]]:
 
 
 def device_problems(cohorts: Sequence[Cohort], choice: DeviceChoice) -> list[Problem]:
-    """Why these cohorts cannot be trained here as they were asked to be."""
-    problems = list(dict.fromkeys(each.resources.obstacle for each in cohorts if each.resources.obstacle))
-    if choice != "gpu" or not (names := _on_the_cpu(cohorts)):
+    """Return the reasons why these cohorts cannot be trained on the chosen device of this machine."""
+    problems = list(dict.fromkeys(cohort.resources.obstacle for cohort in cohorts if cohort.resources.obstacle))
+    if choice != "gpu" or not (names := _algorithms_on_the_cpu(cohorts)):
         return problems
     if card := visible_card():
-        cause, fix = f"{names} cannot use this machine's {card}.", f"{INSTALL_CUDA}. Or choose the device cpu."
+        cause, fix = f"{names} cannot use this machine's {card}.", f"{INSTALL_CUDA}. Or train on the CPU with"
     else:
-        cause, fix = f"no GPU was found for {names}.", "train on a machine that has one, or choose the device cpu."
-    return [Problem("device gpu", cause, fix)]
+        cause, fix = f"no GPU was found for {names}.", "use a machine that has one, or train on the CPU with"
+    return [Problem("device gpu", cause, f'{fix} `device="cpu"`.', f"{fix} --device cpu.")]
 
 
 def unused_card_warning(cohorts: Sequence[Cohort], choice: DeviceChoice) -> str | None:
-    if choice != "auto" or not (names := _on_the_cpu(cohorts)) or not (card := visible_card()):
+    if choice != "auto" or not (names := _algorithms_on_the_cpu(cohorts)) or not (card := visible_card()):
         return None
     return (
         f"Warning: this machine has a GPU ({card}), but {names} cannot use it and will train on the CPU. "
-        f"To use it {INSTALL_CUDA}. To leave it unused without this warning, choose the device cpu."
+        f"To use the GPU {INSTALL_CUDA}. To leave it unused without this warning, pass --device cpu "
+        '(in Python, `device="cpu"`).'
     )
 
 
-def _on_the_cpu(cohorts: Sequence[Cohort]) -> str:
-    return listing(dict.fromkeys(each.algorithm.name for each in cohorts if each.resources.device.kind == "cpu"))
+def _algorithms_on_the_cpu(cohorts: Sequence[Cohort]) -> str:
+    return listing(dict.fromkeys(cohort.algorithm.name for cohort in cohorts if cohort.resources.device.kind == "cpu"))

@@ -1,4 +1,4 @@
-"""What a folder already has of a study, and whether the study may be added to it. Nothing is written."""
+"""Reads what an output folder holds, and checks that a study can be added to it. Nothing is written."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -6,16 +6,16 @@ from pathlib import Path
 
 from rl_regimes.harness.cohort import Cohort, RunKey
 from rl_regimes.harness.planning.cohort_index import (
-    as_recorded,
     read_cohort_index,
-    refuse_changes_under_way,
+    refuse_changes_to_started_runs,
     refuse_regrouping,
+    with_recorded_cohorts,
 )
 from rl_regimes.harness.planning.manifest import updated_manifest
 from rl_regimes.harness.planning.plan import Plan
 from rl_regimes.harness.planning.twins import paired
-from rl_regimes.harness.storage.halving import as_trained, records_as_trained
-from rl_regimes.harness.storage.run_files import OTHER_FOLDER, key_of
+from rl_regimes.harness.storage.halving import records_with_halves, with_halves
+from rl_regimes.harness.storage.run_files import folder_conflict, key_of
 from rl_regimes.harness.training.checkpoints import Checkpoints
 from rl_regimes.harness.training.observations import refuse_another_format
 from rl_regimes.plugins.registry import Registry
@@ -34,63 +34,73 @@ from rl_regimes.utils.text import count
 class FolderState:
     folder: Path
     plan: Plan
-    """With the cohorts that the folder has on record."""
+    """The plan, regrouped into the cohorts that the folder has on record."""
     manifest: str
-    """As it will be."""
-    roster: tuple[CohortRecord, ...]
+    """The text of the manifest once the study is added."""
+    recorded_cohorts: tuple[CohortRecord, ...]
     finished: frozenset[RunKey]
     warnings: tuple[str, ...]
 
-    def share(self, shard: tuple[int, int]) -> tuple[Cohort, ...]:
-        """Twins are dealt as one."""
+    def in_shard(self, shard: tuple[int, int]) -> tuple[Cohort, ...]:
+        """Return the cohorts of shard I of N. Twins count as one cohort, so they stay in one shard."""
         return tuple(paired(self.plan.cohorts)[shard[0] - 1 :: shard[1]])
 
     def pending(self, shard: tuple[int, int] = (1, 1)) -> list[Cohort]:
-        """A cohort with any run missing is trained whole, so that the result is what an unbroken study gives."""
+        """Return the shard's cohorts that still have to be trained.
+
+        A cohort with any run missing is trained whole, so that the scores equal those of an uninterrupted study.
+        """
         pending = []
-        for cohort in as_trained(self.folder, self.share(shard)):
-            left = [replace(each, twin=None) for each in cohort.with_twin if not self.finished.issuperset(each.runs)]
-            if len(left) == 2:  # Twins may have begun apart, and either can go on for both.
-                ahead, behind = sorted(left, key=lambda each: -Checkpoints(self.folder, each.record).steps())
+        for cohort in with_halves(self.folder, self.in_shard(shard)):
+            left = [
+                replace(member, twin=None) for member in cohort.with_twin if not self.finished.issuperset(member.runs)
+            ]
+            if len(left) == 2:  # Twins may have started separately. The further checkpoint serves both.
+                ahead, behind = sorted(left, key=lambda member: -Checkpoints(self.folder, member.record).steps())
                 left = [replace(ahead, twin=behind)]
             pending += left
         return pending
 
 
 def read_folder_state(plan: Plan, folder: Path, registry: Registry) -> FolderState:
-    problems, manifest, roster = Problems(), "", read_cohort_index(folder)
+    """Return the folder's state, or raise `InputError` if the plan contradicts the runs that it holds."""
+    problems, manifest, recorded_cohorts = Problems(), "", read_cohort_index(folder)
     warnings: list[str] = []
     runs = list(read_runs(folder, problems).values())
     by_regime = grouped(runs, lambda run: run.regime)
-    samples = {(each.regime.name, each.algorithm.name): each for each in plan.cohorts}.values()
-    for cohort in samples:
+    examples = {(cohort.regime.name, cohort.algorithm.name): cohort for cohort in plan.cohorts}.values()
+    for cohort in examples:
         earlier = by_regime.get(cohort.regime.name, [])
         own = next((run for run in earlier if run.algorithm == cohort.algorithm.name), None)
         with problems.gathered():
             refuse_another_format(folder, cohort, own)
         for run in earlier:
             for cause in cohort.changes_since(run):
-                problems.add(Problem(f"{folder}: {cohort.regime.name}", cause, OTHER_FOLDER))
-    recorded, begun = as_recorded(plan, roster), list(records_as_trained(folder, roster))
-    refuse_changes_under_way(folder, plan, begun, problems)
-    refuse_regrouping(folder, as_trained(folder, recorded.cohorts), begun, problems)
+                problems.add(folder_conflict(folder, cohort.regime.name, cause))
+    regrouped, records = (
+        with_recorded_cohorts(plan, recorded_cohorts),
+        list(records_with_halves(folder, recorded_cohorts)),
+    )
+    refuse_changes_to_started_runs(folder, plan, records, problems)
+    refuse_regrouping(folder, with_halves(folder, regrouped.cohorts), records, problems)
     with problems.gathered():
-        manifest = updated_manifest(folder, plan.outline, registry, by_regime, warnings.append)
+        manifest = updated_manifest(folder, plan.resolved, registry, by_regime, warnings.append)
         _refuse_clashes_with_tables(folder, plan, registry, problems)
     problems.raise_any()
     finished = frozenset(map(key_of, runs))
-    warnings += [*_other_code(runs, samples, registry), *_small_cohorts(plan, recorded, finished)]
-    return FolderState(folder, recorded, manifest, roster, finished, tuple(warnings))
+    warnings += [*_changed_code_warnings(runs, examples, registry), *_small_cohort_warnings(plan, regrouped, finished)]
+    return FolderState(folder, regrouped, manifest, recorded_cohorts, finished, tuple(warnings))
 
 
-def _small_cohorts(fresh: Plan, recorded: Plan, finished: frozenset[RunKey]) -> Iterator[str]:
-    """As when a study for a GPU was first started on a CPU."""
-    left = sum(not finished.issuperset(cohort.runs) for cohort in recorded.cohorts)
+def _small_cohort_warnings(fresh: Plan, regrouped: Plan, finished: frozenset[RunKey]) -> Iterator[str]:
+    """Warn if the recorded cohorts are too small, as when a study meant for a GPU was first started on a CPU."""
+    left = sum(not finished.issuperset(cohort.runs) for cohort in regrouped.cohorts)
     if left >= 2 * len(fresh.cohorts):
         size = min(cohort.resources.max_cohort for cohort in fresh.cohorts)
         yield (
             f"Warning: this folder has {left:,} cohorts to train on record, where this device would form "
-            f"{len(fresh.cohorts):,}. To form them anew, pass --cohort-size {size}."
+            f"{len(fresh.cohorts):,}. A cohort is a group of runs that train together, and small ones are slower. "
+            f"To regroup the runs, pass --cohort-size {size} (in Python, `cohort_size={size}` to `run`)."
         )
 
 
@@ -101,16 +111,16 @@ def _refuse_clashes_with_tables(folder: Path, plan: Plan, registry: Registry, pr
     planned = {run[:3] for cohort in plan.cohorts for run in cohort.runs}
     for result in submission.results:
         if result.imported and (result.regime, result.algorithm, result.task) in planned:
-            cause = f"a table already has scores of {result.algorithm} in {result.regime}."
-            problems.add(Problem(str(folder), cause, "leave that algorithm out, or remove its rows."))
+            cause = f"a score table in this folder already has scores of {result.algorithm} in {result.regime}."
+            problems.add(Problem(str(folder), cause, f"leave {result.algorithm} out of the study, or remove its rows."))
 
 
-def _other_code(runs: Iterable[Run], cohorts: Iterable[Cohort], registry: Registry) -> Iterator[str]:
-    """An edit to a plugin may be a comment or a new algorithm, and only its author knows which."""
-    now = {each.algorithm.name: each.providers.get("algorithm") for each in cohorts}
+def _changed_code_warnings(runs: Iterable[Run], cohorts: Iterable[Cohort], registry: Registry) -> Iterator[str]:
+    """Warn of runs made by another version of a plugin. Only its author knows whether the algorithm changed."""
+    now = {cohort.algorithm.name: cohort.providers.get("algorithm") for cohort in cohorts}
     for (name, then), made in grouped(runs, lambda run: (run.algorithm, run.providers.get("algorithm"))).items():
         if then and now.get(name) not in (None, then) and not registry.algorithms.is_built_in(name):
             yield (
                 f"Warning: {name} is now from {now[name]}, and this folder keeps {count(len(made), 'run')} of it "
-                f"from {then}. If the algorithm changed, delete them from runs/ or use another --out."
+                f"from {then}. If the algorithm changed, delete those from runs/ or use another output folder."
             )

@@ -1,4 +1,4 @@
-"""Writes a study into its folder's manifest, keeping whatever the user wrote there, comments too."""
+"""Adds a study to its folder's manifest, and keeps whatever the user wrote there, including comments."""
 
 import itertools
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -9,7 +9,7 @@ import tomlkit
 
 from rl_regimes.harness.cohort import differences
 from rl_regimes.harness.planning.resolve import ResolvedStudy
-from rl_regimes.harness.storage.run_files import OTHER_FOLDER
+from rl_regimes.harness.storage.run_files import folder_conflict
 from rl_regimes.plugins import ReferenceScore, ReferenceTable, Regime, Suite
 from rl_regimes.plugins.registry import Registry
 from rl_regimes.readers.files import read_text, read_toml
@@ -24,13 +24,16 @@ from rl_regimes.utils.errors import Problem, Problems
 
 def updated_manifest(
     folder: Path | None,
-    outline: ResolvedStudy,
+    resolved: ResolvedStudy,
     registry: Registry,
     regimes_with_runs: Collection[str] = (),
     warn: Callable[[str], None] = lambda message: None,
 ) -> str:
-    """Conditions stay with the runs: written here, they would pass for those of imported scores too."""
-    path, problems, study = (folder or Path()) / MANIFEST_NAME, Problems(), outline.study
+    """Return the text of the folder's manifest with the study added. With no folder, start from an empty manifest.
+
+    Conditions are recorded in each run and not here, where they would also apply to imported scores.
+    """
+    path, problems, study = (folder or Path()) / MANIFEST_NAME, Problems(), resolved.study
     exists = folder is not None and path.exists()
     data = read_toml(path) if exists else {"protocol": PROTOCOL_VERSION}
     before = Definitions(parse(Manifest, data, str(path)), registry, str(path))
@@ -58,44 +61,54 @@ def updated_manifest(
         _algorithm_section(document, before.algorithm(spelling), before).update(_given(entry))
     for reference in unlisted(study.references, before.manifest):
         if not isinstance(reference, str) and reference.path:
-            fix = "remove it, and name that folder with --reference."
-            problems.add(Problem("references", "a path lies inside a submission, and a study has no folder yet.", fix))
+            cause = (
+                f"found the path {reference.path}, but a study file cannot give one: it has no folder to start from."
+            )
+            fix = "remove `path`, and name that folder with"
+            problems.add(Problem("references", cause, f"{fix} `references=`.", f"{fix} --reference."))
         else:
             _add_reference(document, reference)
 
     old_regimes = before.manifest.regimes.keys()
-    if before.manifest.scores and len(old_regimes) == 1 and {each.regime.name for each in outline.stages} - old_regimes:
-        document.setdefault("scores_regime", *old_regimes)  # Or rows that name none would lose their place.
-    settled = {name for name in old_regimes if name in regimes_with_runs or before.manifest.scores}
-    _redefine_suites(document, outline, before, settled)
-    for regime, suite, _ in outline.stages:
-        for cause in _changes(regime, before, settled=regime.name in settled and regime.name in study.own_regimes):
-            problems.add(Problem(f"{folder}: {regime.name}", cause, OTHER_FOLDER))
+    if (
+        before.manifest.scores
+        and len(old_regimes) == 1
+        and {regime.name for regime, _, _ in resolved.regimes} - old_regimes
+    ):
+        document.setdefault("scores_regime", *old_regimes)  # Rows that name no regime must stay in this one.
+    with_results = {name for name in old_regimes if name in regimes_with_runs or before.manifest.scores}
+    _redefine_suites(document, resolved, before, with_results)
+    for regime, suite, _ in resolved.regimes:
+        for cause in _changes(
+            regime, before, has_results=regime.name in with_results and regime.name in study.own_regimes
+        ):
+            problems.add(folder_conflict(folder, regime.name, cause))
         section = _section(document, "regimes", regime.name)
         if not registry.regimes.is_built_in(regime.name):
             section.update(regime.model_dump(include={"family", "budget_steps", "trial_of"}, exclude_none=True))
             if section.get("settings", {}) != regime.settings:
                 section["settings"] = _inline(regime.settings)
         old = before.suite_of(regime.name) if regime.name in old_regimes else suite
-        keeps_old = regime.name in settled or set(old.tasks) == set(suite.tasks)
+        keeps_old = regime.name in with_results or set(old.tasks) == set(suite.tasks)
         kept = _widened(old, suite, registry, defined=suite.name in study.suites) if keeps_old else suite
         section["suite"] = name = _write_suite(document, kept, registry)
         if suite.reference and suite.name not in registry.suites and name in document["suites"]:
-            _rescale(document["suites"][name], suite.reference.scores, kept.tasks)
+            _write_reference_scores(document["suites"][name], suite.reference.scores, kept.tasks)
         _drop_if_replaced(document, old, kept, registry)
     for claim in dict.fromkeys(study.claims):
-        ungained = [each.model_copy(update={"gain": claim.gain}) for each in before.manifest.claims]
-        if claim not in ungained:
+        # A claim that differs only in its gain is the same claim.
+        existing = [other.model_copy(update={"gain": claim.gain}) for other in before.manifest.claims]
+        if claim not in existing:
             document["claims"] = document.get("claims") or tomlkit.aot()
             document["claims"].append(_given(claim))
         elif claim.gain is not None:
-            document["claims"][ungained.index(claim)]["gain"] = claim.gain
+            document["claims"][existing.index(claim)]["gain"] = claim.gain
     problems.raise_any()
     return tomlkit.dumps(document)
 
 
 def _add_reference(document: Any, reference: Reference) -> None:
-    """A pack is written as its hash, with its name in a comment."""
+    """Add a reference to the manifest. A pack is written as its hash, with its name in a comment."""
     document.setdefault("references", tomlkit.array())
     if isinstance(reference, str):
         document["references"].append(reference)
@@ -106,36 +119,38 @@ def _add_reference(document: Any, reference: Reference) -> None:
         document["references"].append(_given(reference))
 
 
-def _changes(regime: Regime, before: Definitions, *, settled: bool) -> Iterator[str]:
-    """How it differs from what the manifest says. Results hold a study to the definition that they were made under."""
+def _changes(regime: Regime, before: Definitions, *, has_results: bool) -> Iterator[str]:
+    """Yield how the regime differs from the manifest's. Once it has results, its definition may not change either."""
     entry = before.entry(regime.name)
     declared = entry.conditions.stated()
     yield from differences(declared, {name: getattr(regime.conditions, name) for name in declared})
-    if settled:
+    if has_results:
         yield from differences(dict(entry), regime.model_dump(include={"family", "budget_steps"}))
         yield from differences(entry.settings, dict.fromkeys(entry.settings) | regime.settings)
 
 
-def _redefine_suites(document: Any, outline: ResolvedStudy, before: Definitions, settled: Collection[str]) -> None:
-    """The study's word on its own suites replaces the manifest's, but takes no task from a regime with results."""
-    study = outline.study
-    named = {*(stage.suite.name for stage in outline.stages), *(claim.suite for claim in study.claims)}
-    in_use = {before.entry(regime).suite for regime in settled}
+def _redefine_suites(
+    document: Any, resolved: ResolvedStudy, before: Definitions, with_results: Collection[str]
+) -> None:
+    """Replace the manifest's suites by the study's definitions, but remove no task from a regime that has results."""
+    study = resolved.study
+    named = {*(planned.suite.name for planned in resolved.regimes), *(claim.suite for claim in study.claims)}
+    in_use = {before.entry(regime).suite for regime in with_results}
     for name, entry in study.suites.items():
         written = before.manifest.suites.get(name)
         if name not in named and not written:
             continue
         section, given = _section(document, "suites", name), _given(entry)
         if written and name in in_use and not set(written.tasks) <= set(entry.tasks):
-            _rescale(section, entry.reference_scores, written.tasks)
+            _write_reference_scores(section, entry.reference_scores, written.tasks)
             continue
         for task in section.get("reference_scores", {}).keys() - given.pop("reference_scores", {}).keys():
             del section["reference_scores"][task]
         section.update({key: value for key, value in given.items() if section.get(key) != value})
-        _rescale(section, entry.reference_scores, entry.reference_scores)
+        _write_reference_scores(section, entry.reference_scores, entry.reference_scores)
 
 
-def _rescale(section: Any, scores: Mapping[str, ReferenceScore], tasks: Collection[str]) -> None:
+def _write_reference_scores(section: Any, scores: Mapping[str, ReferenceScore], tasks: Collection[str]) -> None:
     for task, scale in scores.items():
         if task in tasks and section.get("reference_scores", {}).get(task) != dict(scale):
             section.setdefault("reference_scores", {})
@@ -163,15 +178,15 @@ def _section(document: Any, kind: str, name: str) -> Any:
 
 
 def _algorithm_section(document: Any, name: str, before: Definitions) -> Any:
-    """Under whichever spelling the manifest has."""
-    written = (each for each in document.get("algorithms", {}) if before.algorithm(each) == name)
+    """Return the algorithm's section, under whichever spelling of its name the manifest uses."""
+    written = (spelling for spelling in document.get("algorithms", {}) if before.algorithm(spelling) == name)
     return _section(document, "algorithms", next(written, name))
 
 
 def _widened(old: Suite, suite: Suite, registry: Registry, *, defined: bool) -> Suite:
-    """Once a regime has results its suite only grows, so that no finished run drops out of it.
+    """Return a suite that has the tasks of both, so that no finished run drops out of a regime's suite.
 
-    A suite that the study has `defined` takes the place of one with the same tasks.
+    A suite that the study has `defined` takes the place of an old one with the same tasks.
     """
     if set(suite.tasks) > set(old.tasks) or (defined and set(suite.tasks) == set(old.tasks)):
         return suite
@@ -190,14 +205,14 @@ def _widened(old: Suite, suite: Suite, registry: Registry, *, defined: bool) -> 
 
 
 def _write_suite(document: Any, suite: Suite, registry: Registry) -> str:
-    """Its name in the manifest. One that is not built in is spelt out, so that any checker can read it."""
+    """Return the suite's name in the manifest. A suite that is not built in is written in full, for any checker."""
     if registry.suites.is_built_in(suite.name):
         return suite.name
     family, written = registry.families[suite.family], document.get("suites", {})
     name = next(
         name
         for name in itertools.chain([suite.name], (f"{suite.name}-{number}" for number in itertools.count(2)))
-        if name not in written or {family.task(each) or each for each in written[name]["tasks"]} == set(suite.tasks)
+        if name not in written or {family.task(task) or task for task in written[name]["tasks"]} == set(suite.tasks)
     )
     section = _section(document, "suites", name)
     section.setdefault("tasks", list(suite.tasks))
@@ -210,8 +225,8 @@ def _write_suite(document: Any, suite: Suite, registry: Registry) -> str:
 
 
 def _drop_if_replaced(document: Any, old: Suite, new: Suite, registry: Registry) -> None:
-    """A generated suite goes once nothing names it, unless the user wrote something of their own in it."""
-    used = {each.get("suite") for each in (*document["regimes"].values(), *document.get("claims", []))}
+    """Remove a generated suite that nothing names any more, unless the user has edited it."""
+    used = {section.get("suite") for section in (*document["regimes"].values(), *document.get("claims", []))}
     scales = registry.families[old.family].reference.scores
     restated = new.reference.scores if new.reference else {}
     own = old.reference.scores if old.reference else {}

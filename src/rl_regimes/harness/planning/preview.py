@@ -1,4 +1,4 @@
-"""The submission that a study would give, with a placeholder for each run, so that it can be judged beforehand."""
+"""Builds the submission that a study would give, with a placeholder for each run, to check it before training."""
 
 import tomllib
 from pathlib import Path
@@ -14,14 +14,14 @@ from rl_regimes.schemas.submission import Result, Submission
 from rl_regimes.utils.errors import Problems
 
 
-def preview(outline: ResolvedStudy, manifest_text: str, path: Path, registry: Registry) -> Submission:
-    """`path` is the study's file, or the folder that it trains into. What that folder holds counts too."""
+def preview(resolved: ResolvedStudy, manifest_text: str, path: Path, registry: Registry) -> Submission:
+    """Return the planned submission. `path` is the study file, or the output folder, whose results are included."""
     problems, where = Problems(), "the study" if not path.is_file() else str(path)
     manifest = parse(Manifest, tomllib.loads(manifest_text), where)
-    fields = {algorithm.name: algorithm.setting_names or () for algorithm in outline.algorithms}
-    # A key that no baseline has may be a plugin's, which only loading it would show.
-    all_known = all(algorithm.setting_names is not None for algorithm in outline.algorithms)
-    changes = changes_by_algorithm(outline.study, fields, registry, problems if all_known else Problems())
+    fields = {algorithm.name: algorithm.setting_names or () for algorithm in resolved.algorithms}
+    # An unknown setting may belong to a plugin's algorithm, which would have to be loaded to tell.
+    all_known = all(algorithm.setting_names is not None for algorithm in resolved.algorithms)
+    changes = changes_by_algorithm(resolved.study, fields, registry, problems if all_known else Problems())
     planned = [
         Result(
             algorithm=name,
@@ -35,10 +35,10 @@ def preview(outline: ResolvedStudy, manifest_text: str, path: Path, registry: Re
             planned=True,
             planned_settings=tuple(f"{key} = {value}" for key, value in changes[name].items()),
         )
-        for regime, suite, _ in outline.stages
-        for name in outline.study.algorithms
+        for regime, suite, _ in resolved.regimes
+        for name in resolved.study.algorithms
         for task in suite.tasks
-        for seed in range(outline.study.seeds)
+        for seed in range(resolved.study.seeds)
     ]
     tables, runs = read_tables(path, manifest.scores, problems), read_runs(path, problems) if path.is_dir() else {}
     return assemble(Contents(path, where, manifest, tables, runs, "plan"), registry, problems, planned=planned)

@@ -1,4 +1,4 @@
-"""How many workers this machine can hold, and whether a study fits it at all."""
+"""Estimates the memory and the disk that a study needs, and how many workers this machine can hold."""
 
 import os
 import shutil
@@ -25,24 +25,26 @@ def device_bytes(cohort: Cohort) -> int:
 
 
 def checkpoint_bytes(cohort: Cohort) -> int:
-    """Without an estimate from the algorithm, each checkpoint is taken to be all that a run keeps in memory."""
-    per_run = cohort.resources
-    each = per_run.checkpoint_bytes_per_run or per_run.device_bytes_per_run or per_run.host_bytes_per_run
-    return len(cohort.runs) * (KEPT * each + per_run.experience_bytes_per_run)
+    """Return the disk that a cohort's checkpoints need. Without the algorithm's estimate, assume all of its memory."""
+    needs = cohort.resources
+    per_checkpoint = needs.checkpoint_bytes_per_run or needs.device_bytes_per_run or needs.host_bytes_per_run
+    return len(cohort.runs) * (KEPT * per_checkpoint + needs.experience_bytes_per_run)
 
 
-def at_once(sizes: Sequence[int], workers: int) -> int:
+def peak_total(sizes: Sequence[int], workers: int) -> int:
+    """Return the most that `workers` cohorts can need at the same time."""
     return sum(sorted(sizes)[-workers:])
 
 
 def memory_bytes() -> int:
+    """Return the memory that this process may use: the machine's, or a container's or Slurm job's limit if lower."""
     limit = CONTAINER_LIMIT.read_text().strip() if CONTAINER_LIMIT.exists() else "max"
     total: int = psutil.virtual_memory().total
-    return min(total, int(limit) if limit.isdecimal() else total, _slurms_grant() or total)
+    return min(total, int(limit) if limit.isdecimal() else total, _slurm_memory_bytes() or total)
 
 
-def _slurms_grant() -> int:
-    """0 outside a job, and in one that has the whole node's memory."""
+def _slurm_memory_bytes() -> int:
+    """Return the Slurm job's memory limit, or 0 outside a job and in a job that has the whole node's memory."""
     node, cpu, cpus = (
         int(os.environ.get(f"SLURM_{name}", 0)) for name in ("MEM_PER_NODE", "MEM_PER_CPU", "CPUS_ON_NODE")
     )
@@ -50,11 +52,11 @@ def _slurms_grant() -> int:
 
 
 def default_workers(cohorts: Sequence[Cohort]) -> int:
-    """One for each accelerator, or else for each core, as far as memory allows."""
+    """Return one worker for each accelerator, or else for each core, as far as memory allows."""
     accelerated = [cohort.resources.devices for cohort in cohorts if cohort.resources.device.kind != "cpu"]
     wanted = min(len(cohorts), max(accelerated) if accelerated else loky.cpu_count())
     free, needs = min(psutil.virtual_memory().available, memory_bytes()), list(map(host_bytes, cohorts))
-    return next((workers for workers in range(wanted, 1, -1) if at_once(needs, workers) <= free), 1)
+    return next((workers for workers in range(wanted, 1, -1) if peak_total(needs, workers) <= free), 1)
 
 
 def cores_per_worker(workers: int) -> int:
@@ -62,27 +64,36 @@ def cores_per_worker(workers: int) -> int:
 
 
 def resource_problems(cohorts: Sequence[Cohort], workers: int, folder: Path, *, checkpoints: bool) -> list[Problem]:
-    """`cohorts` are those still to train."""
+    """Return the reasons why the cohorts that are left to train do not fit this machine's memory, device or disk."""
     problems, workers = [], min(workers, len(cohorts))
-    largest, smaller = (
-        max(cohorts, key=host_bytes),
-        "use a smaller --cohort-size or replay memory, or a larger machine.",
-    )
+    largest = max(cohorts, key=host_bytes)
     if host_bytes(largest) > (memory := memory_bytes()):
-        cause = f"it needs about {size(host_bytes(largest))} of memory, and this machine has {size(memory)}."
-        problems.append(Problem(str(largest), cause, smaller))
-    elif (needed := at_once(list(map(host_bytes, cohorts)), workers)) > memory:
+        cause = f"training needs about {size(host_bytes(largest))} of memory, and this machine has {size(memory)}."
+        problems.append(_too_large(largest, cause))
+    elif (needed := peak_total(list(map(host_bytes, cohorts)), workers)) > memory:
         cause = f"{count(workers, 'worker')} need about {size(needed)} of memory, and this machine has {size(memory)}."
-        problems.append(Problem("jobs", cause, "use fewer, or leave --jobs out."))
+        rest = "or leave it out to start as many workers as fit."
+        problems.append(Problem("jobs", cause, f"lower `jobs`, {rest}", f"lower --jobs, {rest}"))
     largest = max(cohorts, key=device_bytes)
     sharing = -(-workers // largest.resources.devices)
-    if (needed := at_once(list(map(device_bytes, cohorts)), sharing)) > largest.resources.device_bytes > 0:
-        cause = f"about {size(needed)} are needed on a device that has {size(largest.resources.device_bytes)}."
-        problems.append(Problem(str(largest), cause, smaller if sharing == 1 else "use fewer --jobs."))
-    needed = at_once(list(map(checkpoint_bytes, cohorts)), workers) if checkpoints else 0
-    existing = next(each for each in (folder.resolve(), *folder.resolve().parents) if each.exists())
+    if (needed := peak_total(list(map(device_bytes, cohorts)), sharing)) > largest.resources.device_bytes > 0:
+        cause = f"training needs about {size(needed)} on a device that has {size(largest.resources.device_bytes)}."
+        if sharing == 1:
+            problems.append(_too_large(largest, cause))
+        else:
+            rest = f"because {sharing} workers would share one device."
+            problems.append(Problem(str(largest), cause, f"lower `jobs`, {rest}", f"lower --jobs, {rest}"))
+    needed = peak_total(list(map(checkpoint_bytes, cohorts)), workers) if checkpoints else 0
+    existing = next(path for path in (folder.resolve(), *folder.resolve().parents) if path.exists())
     held = sum(path.stat().st_size for path in folder.glob("work/checkpoints/*/*"))
     if needed - held > (free := shutil.disk_usage(existing).free):
-        cause = f"checkpoints need about {size(needed)}, and its disk has {size(free)} free."
-        problems.append(Problem(str(folder), cause, "make room, use fewer --jobs, or pass --checkpoint-minutes 0."))
+        cause = f"checkpoints need about {size(needed)}, and this folder's disk has {size(free)} free."
+        fix = "make room on the disk, lower `jobs`, or turn checkpoints off with `checkpoint_minutes=0`."
+        cli_fix = "make room on the disk, lower --jobs, or turn checkpoints off with --checkpoint-minutes 0."
+        problems.append(Problem(str(folder), cause, fix, cli_fix))
     return problems
+
+
+def _too_large(cohort: Cohort, cause: str) -> Problem:
+    fix = "train fewer runs together with a lower {}, use a smaller replay memory, or use a larger machine."
+    return Problem(str(cohort), cause, fix.format("`cohort_size`"), fix.format("--cohort-size"))

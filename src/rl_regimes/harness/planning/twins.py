@@ -1,4 +1,4 @@
-"""Two algorithms that are one under a study's settings, as DQN and Double-Q can be, are trained once."""
+"""Trains twins once. Twins are two algorithms that a study's settings make identical, as DQN and Double-Q can be."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -8,8 +8,8 @@ from rl_regimes.schemas.files.run import TRAINED_ONCE_WITH, Run
 
 
 def paired(cohorts: Sequence[Cohort]) -> list[Cohort]:
-    """These, where each that repeats another has become that one's `twin`."""
-    kept = {_identity(each, each.algorithm.name): each for each in cohorts}
+    """Return the cohorts, with each duplicate removed and attached to the cohort that it repeats as its `twin`."""
+    kept = {_identity(cohort, cohort.algorithm.name): cohort for cohort in cohorts}
     for cohort in cohorts:
         same_as = cohort.algorithm.same_as and cohort.algorithm.same_as(cohort.training.settings)
         own, other = _identity(cohort, cohort.algorithm.name), _identity(cohort, same_as)
@@ -24,8 +24,8 @@ def _identity(cohort: Cohort, algorithm: str | None) -> tuple[object, ...]:
     return algorithm, cohort.regime.name, tuple((run.task, run.seed) for run in cohort.runs)
 
 
-def with_twins_record(run: Run, twin: Cohort | None) -> Iterator[Run]:
-    """A finished run's record, and its twin's. Each names the other's algorithm."""
+def with_twin_run(run: Run, twin: Cohort | None) -> Iterator[Run]:
+    """Yield a finished run, and a copy for its twin if it has one. Each of the two names the other's algorithm."""
     if twin is None:
         yield run
         return

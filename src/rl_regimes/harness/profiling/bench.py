@@ -23,12 +23,15 @@ VERSIONS_OF = ("rl-regimes", "jax", "jaxlib", "ale-py", "gymnasium")
 
 
 def bench(plan: Plan, sizes: Sequence[int], minutes: float, device: DeviceChoice = "auto") -> Speeds:
-    """`plan` has one run of each algorithm. Every algorithm gets its first size before any gets its second."""
+    """Time each algorithm of a plan that has one run of each, at each cohort size.
+
+    Every algorithm is timed at its first size before any is timed at its second, in case the time runs out.
+    """
     deadline = time.monotonic() + 60 * minutes
     cases = [
-        (turn, place, replace(lone, runs=tuple(lone.runs[0]._replace(seed=seed) for seed in range(size))))
-        for place, lone in enumerate(plan.cohorts)
-        for turn, size in enumerate(dict.fromkeys(sizes or _usual_sizes(lone)))
+        (turn, place, replace(single_run, runs=tuple(single_run.runs[0]._replace(seed=seed) for seed in range(size))))
+        for place, single_run in enumerate(plan.cohorts)
+        for turn, size in enumerate(dict.fromkeys(sizes or _default_sizes(single_run)))
     ]
     cases.sort(key=lambda case: case[:2])
     speeds = {
@@ -50,8 +53,8 @@ def _versions() -> dict[str, str]:
     return {name: version for name in VERSIONS_OF if (version := library_version(name, name.replace("-", "_")))}
 
 
-def _usual_sizes(cohort: Cohort) -> list[int]:
-    """A run alone, the size that a study would use, and one between. At least two, to show what batching does."""
+def _default_sizes(cohort: Cohort) -> list[int]:
+    """Return one run, the size that a study would use (at least 2, to show what batching does), and one between."""
     most = cohort.resources.max_cohort
     return [1, max(most, 2), max(most // 4, 1)]
 
@@ -65,7 +68,7 @@ def _speed(cohort: Cohort, device: DeviceChoice, deadline: float) -> Speed:
     )
     try:
         if host_bytes(cohort) > memory_bytes() or device_bytes(cohort) > cohort.resources.device_bytes > 0:
-            raise NotTimedError("it would not fit in memory")
+            raise NotTimedError("the cohort would not fit in memory")
         if (left := deadline - time.monotonic()) < TIMED_SECONDS:
             raise NotTimedError("the time ran out")
         timing = in_worker(

@@ -1,4 +1,4 @@
-"""Short measurements of a cohort, each in a worker of its own, as a study would train it."""
+"""Times a cohort briefly, in a worker process that is set up as it would be for a study."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -29,20 +29,20 @@ WARM_UP_STEPS = 16
 
 
 class NotTimedError(Exception):
-    """With the reason."""
+    """A cohort could not be timed. The message gives the reason."""
 
 
 @dataclass(frozen=True)
 class Timing:
     start_seconds: float
-    """Of imports, compilation and emulators."""
+    """The time taken by imports, compilation and making the emulators."""
     steps: int
     seconds: float
     updates_per_step: float | None
 
     @property
     def step_seconds(self) -> float:
-        """For one step of the whole cohort."""
+        """The time for one step of the whole cohort."""
         return self.seconds / self.steps
 
 
@@ -50,7 +50,7 @@ class Timing:
 class Sample:
     timing: Timing
     episode_seconds: float
-    """To evaluate every run of the cohort on one episode, as long as random play makes it."""
+    """The time to evaluate every run of the cohort on one episode, of the length that random play gives."""
     episode_actions_bytes: int
     resident_bytes: int
 
@@ -61,6 +61,7 @@ class Sample:
 def in_worker(
     cohort: Cohort, measure: Callable[[Cohort], T], device: DeviceChoice = "auto", timeout: float | None = None
 ) -> T:
+    """Return `measure(cohort)`, computed in a new worker process. Any failure is raised as `NotTimedError`."""
     (environment,) = worker_environments(1, cohort.resources.devices, device)
     pool = loky.ProcessPoolExecutor(1, env=environment)
     try:
@@ -78,9 +79,9 @@ def in_worker(
 
 @contextmanager
 def learning_trainer(cohort: Cohort, cores: int = 1) -> Iterator[Trainer]:
-    """One that is past its first updates, and so has compiled everything."""
+    """Yield a trainer that is past its first updates, and so has compiled everything."""
     if isinstance(cohort.algorithm.load(), OwnLoop):
-        raise NotTimedError("it keeps its own loop")
+        raise NotTimedError("the algorithm has its own training loop")
     cohort, settings = in_format(cohort), cohort.training.settings
     if hasattr(settings, LEARNING_STARTS):
         settings = settings.model_copy(update={LEARNING_STARTS: EARLY_START_STEPS})
@@ -117,10 +118,10 @@ def _with_evaluation(trainer: Trainer, timing: Timing) -> Sample:
 
 def _timed(trainer: Trainer, began: float, seconds: float) -> Timing:
     started, steps = time.perf_counter(), 0
-    while (gone := time.perf_counter() - started) < seconds:
+    while (elapsed := time.perf_counter() - started) < seconds:
         _advance(trainer, WARM_UP_STEPS)
         steps += WARM_UP_STEPS
-    return Timing(started - began, steps, gone, trainer.agent.capacity().updates_per_step)
+    return Timing(started - began, steps, elapsed, trainer.agent.capacity().updates_per_step)
 
 
 def _advance(trainer: Trainer, steps: int) -> None:
@@ -129,5 +130,5 @@ def _advance(trainer: Trainer, steps: int) -> None:
             trainer.step()
     except AllFailedError:
         pass
-    if trainer.faults:  # A failed run is no longer emulated, which would flatter the rest.
+    if trainer.faults:  # A failed run is no longer emulated, which would inflate the speed.
         raise NotTimedError(next(iter(trainer.faults.values())).cause)

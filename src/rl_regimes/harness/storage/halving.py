@@ -1,6 +1,6 @@
-"""A cohort that runs out of device memory goes on as two halves. The folder notes that, so that a resume does too.
+"""Splits a cohort that runs out of device memory in two, and records the split so that a resume repeats it.
 
-The list of planned cohorts stays as it was, because shards are dealt from it.
+The list of planned cohorts does not change, because shards are assigned from it.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """XLA and TensorFlow tell it by a status code in the text, and PyTorch by a class."""
+    """Return whether a device ran out of memory. XLA and TensorFlow give only a status code in the error's text."""
     return "RESOURCE_EXHAUSTED" in str(error) or type(error).__name__ == "OutOfMemoryError"
 
 
@@ -29,10 +29,10 @@ def is_halved(folder: Path, cohort: Cohort) -> bool:
     return halving_path(folder, cohort.record).exists()
 
 
-def note_halving(folder: Path, cohort: Cohort, error: BaseException) -> None:
+def record_halving(folder: Path, cohort: Cohort, error: BaseException) -> None:
     note = Halving(format=WORK_FORMAT, cause=explained(error)).model_dump_json() + "\n"
-    for each in cohort.with_twin:
-        write_file(halving_path(folder, each.record), note)
+    for member in cohort.with_twin:
+        write_file(halving_path(folder, member.record), note)
 
 
 def halves(cohort: Cohort) -> list[Cohort]:
@@ -44,16 +44,18 @@ def halves(cohort: Cohort) -> list[Cohort]:
     ]
 
 
-def as_trained(folder: Path, cohorts: Iterable[Cohort]) -> Iterator[Cohort]:
-    """These, with its halves in place of each that has been halved."""
+def with_halves(folder: Path, cohorts: Iterable[Cohort]) -> Iterator[Cohort]:
+    """Yield the cohorts, with each one that has been split replaced by its halves."""
     for cohort in cohorts:
-        yield from as_trained(folder, halves(cohort)) if is_halved(folder, cohort) else [cohort]
+        yield from with_halves(folder, halves(cohort)) if is_halved(folder, cohort) else [cohort]
 
 
-def records_as_trained(folder: Path, records: Iterable[CohortRecord]) -> Iterator[CohortRecord]:
+def records_with_halves(folder: Path, records: Iterable[CohortRecord]) -> Iterator[CohortRecord]:
+    """Yield the records of cohorts, with each one that has been split replaced by those of its halves."""
     for record in records:
         if halving_path(folder, record).exists():
-            yield from records_as_trained(folder, (record.model_copy(update={"runs": x}) for x in _in_two(record.runs)))
+            parts = (record.model_copy(update={"runs": runs}) for runs in _in_two(record.runs))
+            yield from records_with_halves(folder, parts)
         else:
             yield record
 

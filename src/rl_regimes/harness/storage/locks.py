@@ -1,4 +1,4 @@
-"""Locks, so that two processes on one folder never train or write the same run. They end with their process.
+"""Locks that keep two processes from training or writing the same run. A lock is released when its process ends.
 
 Where the file system has no `flock`, a lock is a marker file, which a killed process leaves behind. Nothing waits
 long for such a lock.
@@ -19,7 +19,7 @@ from rl_regimes.utils.errors import InputError, Problem
 from rl_regimes.utils.files import unwritable, write_file
 
 MARKER_WAIT_SECONDS = 120
-"""Without `flock`, how long to wait for another process to finish planning."""
+"""How long to wait for another process to finish planning, on a file system without `flock`."""
 
 
 class BusyError(Exception):
@@ -27,15 +27,15 @@ class BusyError(Exception):
 
 
 @contextmanager
-def planning(folder: Path) -> Iterator[None]:
-    """Held while the manifest and the roster are read and rewritten."""
+def planning_lock(folder: Path) -> Iterator[None]:
+    """Hold the lock under which the manifest and the cohort index are read and rewritten."""
     if not (ignored := folder / WORK_FOLDER / ".gitignore").exists():
         write_file(ignored, "*\n")
     with ExitStack() as held:
         try:
             held.enter_context(_lock(folder, "planning").acquire(-1 if has_flock(folder) else MARKER_WAIT_SECONDS))
         except Timeout as timeout:
-            raise perhaps_stale(timeout.lock_file) from None
+            raise stale_lock_error(timeout.lock_file) from None
         except OSError as error:
             raise unwritable(folder / WORK_FOLDER, error.strerror) from None
         yield
@@ -43,6 +43,7 @@ def planning(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def claimed(folder: Path, runs: Iterable[RunKey]) -> Iterator[None]:
+    """Hold the lock of each run, or raise `BusyError` at once if another process holds one."""
     with ExitStack() as held:
         try:
             for run in sorted(runs):
@@ -65,7 +66,7 @@ def is_claimed(folder: Path, run: RunKey) -> bool:
 
 
 def has_flock(folder: Path) -> bool:
-    """Whether locks in this folder end with their process, as they always do on Windows."""
+    """Return whether locks in this folder are released when their process ends, as they always are on Windows."""
     if sys.platform == "win32":
         return True
     import fcntl
@@ -78,9 +79,9 @@ def has_flock(folder: Path) -> bool:
     return True
 
 
-def perhaps_stale(lock_file: str) -> InputError:
-    cause = "this lock is taken, and on a file system without flock there is no telling whether its process is alive."
-    fix = f"if no other process is using the folder, delete {Path(lock_file).parent} and run the same command again."
+def stale_lock_error(lock_file: str) -> InputError:
+    cause = "this lock is taken. The file system has no flock, so a killed process may have left the lock behind."
+    fix = f"if no other process is using the folder, delete {Path(lock_file).parent} and try again."
     return InputError(Problem(lock_file, cause, fix))
 
 

@@ -1,4 +1,4 @@
-"""Training metrics as event files that TensorBoard reads, a folder for each run."""
+"""Writes training metrics as event files that TensorBoard reads, in one folder for each run."""
 
 import sys
 import time
@@ -12,19 +12,22 @@ from rl_regimes.plugins import Feedback
 
 
 class MetricsLog:
-    """With no folders it needs no TensorBoard. If it cannot write, training goes on without it."""
+    """The logs of a cohort's runs. A write error ends the logging, but not the training.
+
+    With no folders, nothing is logged and TensorBoard need not be installed.
+    """
 
     def __init__(self, folders: Sequence[Path], resumed_at: int = 0) -> None:
         self._files = [folder / f"events.out.tfevents.{time.time_ns()}" for folder in folders]
         self._scores = np.zeros(len(folders))
-        self._seen_whole = np.full(len(folders), resumed_at == 0)
+        self._saw_episode_start = np.full(len(folders), resumed_at == 0)
         for row in range(len(folders)):
             self._add(row, file_version="brain.Event:2")
             # This tells TensorBoard to drop what an interrupted attempt logged after its checkpoint.
             self._add(row, step=resumed_at + 1, session_log={"status": "START"})
 
-    def write(self, row: int, step: int, figures: Mapping[str, SupportsFloat]) -> None:
-        values = [{"tag": tag, "simple_value": float(value)} for tag, value in figures.items()]
+    def write(self, row: int, step: int, metrics: Mapping[str, SupportsFloat]) -> None:
+        values = [{"tag": tag, "simple_value": float(value)} for tag, value in metrics.items()]
         self._add(row, step=step, summary={"value": values})
 
     def feedback(self, step: int, feedback: Feedback) -> None:
@@ -32,9 +35,9 @@ class MetricsLog:
             return
         self._scores += feedback.reward
         for row in np.flatnonzero(feedback.terminated | feedback.truncated).tolist():
-            if self._seen_whole[row]:
+            if self._saw_episode_start[row]:
                 self.write(row, step, {"training/episode_score": self._scores[row]})
-            self._scores[row], self._seen_whole[row] = 0, True
+            self._scores[row], self._saw_episode_start[row] = 0, True
 
     def _add(self, row: int, **event: Any) -> None:
         if not self._files:
@@ -49,4 +52,4 @@ class MetricsLog:
                 RecordWriter(file).write(Event(wall_time=time.time(), **event).SerializeToString())
         except OSError as error:
             self._files = []
-            print(f"The training log ends here. {path}: it cannot be written ({error.strerror}).", file=sys.stderr)
+            print(f"The training log ends here, because {path} cannot be written ({error.strerror}).", file=sys.stderr)

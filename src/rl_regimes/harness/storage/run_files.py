@@ -1,4 +1,4 @@
-"""How runs and their failures are stored in a study's folder."""
+"""The paths and the writing of runs and failures in an output folder."""
 
 from pathlib import Path
 
@@ -7,9 +7,19 @@ from rl_regimes.schemas.files.manifest import FAILURES_FOLDER, LOGS_FOLDER, RUNS
 from rl_regimes.schemas.files.run import RUN_FORMAT, FailedRun, Run
 from rl_regimes.schemas.files.work import Fault
 from rl_regimes.schemas.results.status import RunStatus
+from rl_regimes.utils.errors import Problem
 from rl_regimes.utils.files import write_file
 
-OTHER_FOLDER = "use the earlier value, or give the changed study a folder of its own with --out."
+
+def folder_conflict(folder: Path | None, regime: str, cause: str, alternative: str = "") -> Problem:
+    """Return the problem of a study that contradicts what its output folder holds. `alternative` is another fix."""
+    fix = "use the earlier value, or give the changed study a folder of its own with"
+    return Problem(
+        f"{folder}: {regime}",
+        cause,
+        fix=f"{fix} `out=`. {alternative}".rstrip(),
+        cli_fix=f"{fix} --out. {alternative}".rstrip(),
+    )
 
 
 def key_of(run: Run | FailedRun | RunStatus) -> RunKey:

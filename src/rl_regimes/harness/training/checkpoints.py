@@ -31,27 +31,27 @@ class Checkpoints:
     def __init__(self, folder: Path, cohort: CohortRecord) -> None:
         self.folder = folder / WORK_FOLDER / "checkpoints" / cohort_name(cohort)
         self._stretches: tuple[Stretch, ...] = ()
-        """Those of the checkpoint that was last written or resumed."""
+        """The stretches of experience that the last checkpoint written or resumed needs."""
 
     def files(self) -> list[Path]:
-        """The newest first. Each is named for its step."""
+        """Return the checkpoints, the newest first. Each file is named after its step."""
         found = (path for path in self.folder.glob("*.zip") if path.stem.isdecimal())
         return sorted(found, key=lambda path: int(path.stem), reverse=True)
 
     def steps(self) -> int:
-        """In the newest, or 0."""
+        """Return the step of the newest checkpoint, or 0 if there is none."""
         return max((int(path.stem) for path in self.files()), default=0)
 
     def save(self, trainer: Trainer) -> None:
-        """Raises `InputError` if it cannot be written. The newest one before it is then still there."""
+        """Write a checkpoint. If that fails, raise `InputError`; the previous checkpoint is then still there."""
         agent, path = trainer.agent, self.folder / f"{trainer.steps}.zip"
         if not isinstance(agent, Resumable) or path.exists():
             return
         for old in (*self.files()[KEPT - 1 :], *self.folder.glob(".*.tmp")):
             old.unlink()
         self._clear_unlisted_experience()
-        if not all(self._experience_path(each).exists() for each in self._stretches):
-            self._stretches = ()  # The last checkpoint was spoilt or deleted, so this one must stand alone.
+        if not all(self._experience_path(stretch).exists() for stretch in self._stretches):
+            self._stretches = ()  # The last checkpoint was damaged or deleted, so this one must stand alone.
         with _new_archive(path) as archive:
             with _new_member(archive, AGENT) as file:
                 stretches = self._write_agent(agent, trainer.steps, file)
@@ -59,7 +59,7 @@ class Checkpoints:
         self._stretches = stretches
 
     def _write_agent(self, agent: Resumable, steps: int, file: BinaryIO) -> tuple[Stretch, ...]:
-        # By its class: a wrapper that has a `save` of its own may hand every other name on to the agent inside it.
+        # Check the class: a wrapper with its own `save` may forward every other attribute to the agent inside it.
         if not (hasattr(type(agent), "save_since") and isinstance(agent, Incremental)):
             agent.save(file)
             return ()
@@ -69,7 +69,7 @@ class Checkpoints:
         return (*(stretch for stretch in self._stretches if stretch[1] >= forgotten), new)
 
     def resume(self, cohort: Cohort, say: Callable[[str], None]) -> Trainer:
-        """From the newest sound checkpoint, or else from the start."""
+        """Return a trainer at the newest undamaged checkpoint, or else at the start. Messages go to `say`."""
         for path in self.files():
             if damage := self._damage(path):
                 path.replace(path.with_suffix(".damaged"))
@@ -85,15 +85,16 @@ class Checkpoints:
             except Exception as error:
                 if isinstance(error, EmulatorsLostError) or (is_out_of_memory(error) and len(cohort.runs) > 1):
                     raise  # The checkpoint is not to blame.
-                # It is whole, so the code or the machine has changed, and hours of work may be in it.
+                # The code or the machine has changed. The file is intact and may hold hours of work, so it is kept.
                 fix = f"go back to the code that wrote it, or delete {self.folder} to start these runs again."
-                raise InputError(Problem(str(path), f"it cannot be resumed: {explained(error)}.", fix)) from None
+                cause = f"this checkpoint cannot be resumed: {explained(error)}."
+                raise InputError(Problem(str(path), cause, fix)) from None
             self._stretches = progress.experience
             say(f"Resuming {cohort} from step {trainer.steps:,}.")
-            if progress.means != cohort.means:
+            if progress.means != cohort.provenance:
                 say(
-                    f"Warning: that checkpoint is from {progress.means}, and this is {cohort.means}. The runs will "
-                    f"record both. If the algorithm changed, stop and delete {self.folder}."
+                    f"Warning: that checkpoint is from {progress.means}, and this is {cohort.provenance}. "
+                    f"The runs will record both. If the algorithm changed, stop and delete {self.folder}."
                 )
             return trainer
         return Trainer(cohort).start()
@@ -116,14 +117,14 @@ class Checkpoints:
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def clear_faulty(self) -> None:
-        """Those from before any run failed stay: the cause may pass, or be mended."""
+        """Delete the checkpoints that record a failed run. Earlier ones stay, so that a retry can start from them."""
         for path in self.files():
             if (progress := _progress_in(path)) and progress.faults:
                 path.unlink()
         self._clear_unlisted_experience()
 
     def _clear_unlisted_experience(self) -> None:
-        listed = {self._experience_path(each) for path in self.files() for each in _stretches_in(path)}
+        listed = {self._experience_path(stretch) for path in self.files() for stretch in _stretches_in(path)}
         for path in set(self.folder.glob(f"*.{EXPERIENCE}")) - listed:
             path.unlink()
 
@@ -139,8 +140,8 @@ class Checkpoints:
         return None
 
 
-def clear_outlived(folder: Path) -> None:
-    """Checkpoints whose runs have all finished: in other cohorts, or just before their process was killed."""
+def clear_finished_checkpoints(folder: Path) -> None:
+    """Delete checkpoints whose runs are all finished, in other cohorts or just before their process was killed."""
     for path in list((folder / WORK_FOLDER / "checkpoints").glob("*/*.zip")):
         if (progress := _progress_in(path)) and all(run_path(folder, run).exists() for run in runs_of(progress.cohort)):
             shutil.rmtree(path.parent, ignore_errors=True)
@@ -168,7 +169,7 @@ def _read_progress(path: Path) -> Progress:
 
 
 def _progress_in(path: Path) -> Progress | None:
-    """None if it is gone, damaged or of a later release."""
+    """Return a checkpoint's progress, or None if the file is missing, damaged or from a later release."""
     with suppress(Exception):
         return _read_progress(path)
     return None

@@ -1,7 +1,7 @@
 """Spreads a cohort's emulators over processes, one for each core, since making one holds Python's global lock.
 
-The harness gets stand-ins that are `Environment`s like any other. Actions go to each process in one message a step,
-and observations come back through a shared file.
+The harness gets proxies that implement `Environment`. Actions go to each process in one message for each step, and
+observations come back through a memory-mapped file.
 """
 
 import itertools
@@ -28,18 +28,18 @@ from rl_regimes.plugins import Conditions, Environment, Family, Outcome
 from rl_regimes.plugins.tracebacks import explained
 
 ENVIRONMENTS_PER_RUN = MAX_LANES + 2
-"""One to train in, one for each lane of an evaluation, and one that is reset ahead."""
+"""One environment for training, one for each parallel evaluation episode, and one that is reset in advance."""
 DIED = "a process of its emulators died, perhaps for lack of memory"
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 """A scheduler may send these to every process, and the worker still needs its emulators to save its work."""
 
 _Reply = tuple[Any, ...] | str
-"""An outcome without its observation, or why there is none."""
+"""An outcome without its observation, or the description of an error."""
 
 
 @contextmanager
 def emulated_on(cores: int, cohort: Cohort) -> Iterator[Cohort]:
-    """The cohort with its environments in other processes, where that gains anything. Scores do not depend on it."""
+    """Yield the cohort with its environments in other processes, if that is faster. No score depends on this."""
     processes = min(cores, len(cohort.runs))
     if processes < 2 or not (cohort.family.thread_safe and cohort.family.slow_to_make):
         yield cohort
@@ -50,17 +50,17 @@ def emulated_on(cores: int, cohort: Cohort) -> Iterator[Cohort]:
         # The file is removed as soon as every process has mapped it, so that a kill leaves nothing behind.
         with tempfile.TemporaryDirectory(prefix="rl-regimes-", ignore_cleanup_errors=True) as folder:
             screens = np.memmap(Path(folder) / "observations", task.observation_dtype, "w+", shape=shape)
-            with _deaf_to_stop_signals():
-                crew = [_Process(cohort.family, screens, stack) for _ in range(processes)]
-            for process in crew:
+            with _blocking_stop_signals():
+                started = [_Process(cohort.family, screens, stack) for _ in range(processes)]
+            for process in started:
                 process.call(os.getpid)
-        pool = _Pool(crew, np.asarray(screens))
+        pool = _Pool(started, np.asarray(screens))
         yield replace(cohort, family=replace(cohort.family, make=pool.make))
 
 
 @contextmanager
-def _deaf_to_stop_signals() -> Iterator[None]:
-    """A process that is started meanwhile stays deaf from its first moment. This one hears them afterwards."""
+def _blocking_stop_signals() -> Iterator[None]:
+    """Block the stop signals, so that a new process inherits the block. This process receives them afterwards."""
     if sys.platform == "win32":
         yield
         return
@@ -72,14 +72,14 @@ def _deaf_to_stop_signals() -> Iterator[None]:
 
 
 class _Process:
-    """Slow calls, such as a seeded reset, go through its executor. A thread of its own serves steps meanwhile."""
+    """A process of emulators. Slow calls, such as a seeded reset, use its executor, while a thread serves steps."""
 
     def __init__(self, family: Family, screens: np.memmap[Any, Any], stack: ExitStack) -> None:
         self._pipe, far_end = loky.backend.get_context().Pipe()
         arguments = family, far_end, screens.filename, screens.dtype, screens.shape
         self._executor = loky.ProcessPoolExecutor(1, initializer=_serve, initargs=arguments)
-        self._executor.submit(os.getpid)  # This starts it.
-        far_end.close()  # Or its death would go unnoticed.
+        self._executor.submit(os.getpid)  # The first call starts the process.
+        far_end.close()  # Otherwise the death of the process would go unnoticed.
         stack.callback(self._pipe.close)
         stack.callback(self._executor.shutdown, kill_workers=True)
         self.unsent: dict[int, int] = {}
@@ -115,7 +115,7 @@ class _Pool:
         slot = next(self._slots)
         process = self._processes[slot % len(self._processes)]
         process.call(_make, slot, task, conditions)
-        return _StandIn(self, process, slot, self._screens[slot])
+        return _Proxy(self, process, slot, self._screens[slot])
 
     def flush(self) -> None:
         for process in self._processes:
@@ -123,8 +123,11 @@ class _Pool:
                 process.flush()
 
 
-class _StandIn:
-    """Any thread may reset it, and only one may step a pool's. Each step overwrites the last observation."""
+class _Proxy:
+    """An environment in another process.
+
+    Any thread may reset it, but only one thread may step a pool's proxies. Each step overwrites the last observation.
+    """
 
     def __init__(self, pool: _Pool, process: _Process, slot: int, screen: NDArray[Any]) -> None:
         self._pool, self._process, self._slot, self._screen = pool, process, slot, screen

@@ -1,4 +1,4 @@
-"""A run's training environment. An emulator cannot be saved exactly, so it keeps the trail that leads back to it."""
+"""A run's training environment. An emulator cannot be saved exactly, so it is restored by replaying its actions."""
 
 import zlib
 from collections.abc import Sequence
@@ -14,12 +14,12 @@ from rl_regimes.schemas.files.run import pack_actions, unpack_actions
 from rl_regimes.schemas.files.work import ActionLog
 
 RESEED_AFTER_STEPS = 100_000
-"""The next reset is then a seeded one. That bounds what a resume emulates again, and on Atari reloads the ROM."""
+"""After this many steps the next reset is seeded, which bounds what a resume replays. On Atari it reloads the ROM."""
 
 
 class TrainingEnvironment:
     observation: NDArray[Any]
-    """The one to act on."""
+    """The observation that the agent acts on next."""
 
     def __init__(self, environment: Environment, run: RunKey) -> None:
         self._environment, self._run = environment, run
@@ -34,7 +34,7 @@ class TrainingEnvironment:
         self._environment.send(action)
 
     def receive(self) -> Outcome:
-        """An episode that ends is followed by a new one at once, at no cost in steps."""
+        """Return the outcome of the last action. If the episode ended, start the next one, which costs no step."""
         outcome = self._environment.receive()
         self.frames += outcome.frames
         if not (outcome.terminated or outcome.truncated):
@@ -47,22 +47,26 @@ class TrainingEnvironment:
             self.observation = self._environment.reset(None)
         return outcome
 
-    def trail(self) -> ActionLog:
+    def action_log(self) -> ActionLog:
         checksum = zlib.crc32(self.observation.tobytes())
         return ActionLog(
             reseeds=self._reseeds, actions=pack_actions(self._actions), frames=self.frames, observation_crc=checksum
         )
 
 
-def follow(environments: Sequence[TrainingEnvironment], trails: Sequence[ActionLog]) -> None:
-    """Brings each back to where its trail ends, from its last seeded reset. They are emulated side by side."""
-    for actions in zip_longest(*(unpack_actions(trail.actions) for trail in trails)):
-        moving = [(each, action) for each, action in zip(environments, actions, strict=True) if action is not None]
+def replay_action_logs(environments: Sequence[TrainingEnvironment], logs: Sequence[ActionLog]) -> None:
+    """Restore the environments, in parallel, by replaying the actions taken since each one's last seeded reset."""
+    for actions in zip_longest(*(unpack_actions(log.actions) for log in logs)):
+        moving = [
+            (environment, action)
+            for environment, action in zip(environments, actions, strict=True)
+            if action is not None
+        ]
         for environment, action in moving:
             environment.send(action)
         for environment, _ in moving:
             environment.receive()
-    for environment, trail in zip(environments, trails, strict=True):
-        environment.frames = trail.frames
-        if environment.trail().observation_crc != trail.observation_crc:
+    for environment, log in zip(environments, logs, strict=True):
+        environment.frames = log.frames
+        if environment.action_log().observation_crc != log.observation_crc:
             raise ValueError(f"{environment.task} does not come back to where it was, given the same seed and actions")

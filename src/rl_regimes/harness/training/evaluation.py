@@ -13,14 +13,14 @@ from numpy.typing import NDArray
 from rl_regimes.environments.seeds import evaluation_seed, exploration_seed
 from rl_regimes.harness.cohort import Cohort, RunKey
 from rl_regimes.harness.training.failures import Faults
-from rl_regimes.harness.training.threads import begin
+from rl_regimes.harness.training.threads import submit
 from rl_regimes.plugins import Environment, Policy, Recurrent, Regime, Separable
 from rl_regimes.schemas.files.run import Episode, Evaluation, pack_actions
 
 MAX_LANES = 10
-"""Episodes of one run that are played side by side, so that the network sees them as a batch."""
-STRAGGLERS = 2
-"""A run with no more episodes than this left leaves its cohort's batch, which so never waits on a long game."""
+"""The most episodes of one run that are played in parallel, so that the network sees them as a batch."""
+FEW_EPISODES_LEFT = 2
+"""A run with at most this many episodes left leaves its cohort's batch, so that no batch waits for one long game."""
 
 
 class Player(Protocol):
@@ -30,8 +30,8 @@ class Player(Protocol):
 
 
 @dataclass
-class Play:
-    """An evaluation episode under way."""
+class EpisodeState:
+    """An evaluation episode in progress."""
 
     seed: int
     epsilon: float
@@ -48,82 +48,85 @@ class Play:
         return self.actions[-1]
 
 
-def plays_at(regime: Regime, run: RunKey, step: int) -> list[Play]:
-    """The episodes that the protocol asks of a run at this step."""
+def episodes_at(regime: Regime, run: RunKey, step: int) -> list[EpisodeState]:
+    """Return the episodes, not yet started, on which the protocol evaluates a run at this step."""
     conditions = regime.conditions
     episodes = conditions.eval_episodes or 1
     episodes = episodes if step == regime.budget_steps else min(regime.curve_episodes, episodes)
     seeds = (evaluation_seed(run.task, run.seed, step, index) for index in range(episodes))
-    return [Play(seed, conditions.eval_epsilon or 0.0) for seed in seeds]
+    return [EpisodeState(seed, conditions.eval_epsilon or 0.0) for seed in seeds]
 
 
-def evaluation_of(plays: Sequence[Play], regime: Regime, step: int) -> Evaluation:
+def evaluation_of(episodes: Sequence[EpisodeState], regime: Regime, step: int) -> Evaluation:
     final = step == regime.budget_steps
-    episodes = (
+    records = (
         Episode(
-            seed=each.seed,
-            score=each.score,
-            steps=len(each.actions),
-            actions=pack_actions(each.actions) if final else None,
+            seed=episode.seed,
+            score=episode.score,
+            steps=len(episode.actions),
+            actions=pack_actions(episode.actions) if final else None,
         )
-        for each in plays
+        for episode in episodes
     )
-    return Evaluation(step=step, episodes=tuple(episodes))
+    return Evaluation(step=step, episodes=tuple(records))
 
 
-class _Lanes:
-    """One run's episodes, several at a time. The next is reset ahead, since on Atari that takes 130 ms."""
+class _RunEpisodes:
+    """One run's evaluation episodes. Each active one has a slot, which is its row in the batch of observations.
+
+    The next episode is reset in advance, because a reset takes 130 ms on Atari.
+    """
 
     def __init__(
         self, cohort: Cohort, run: RunKey, allowed: int, idle: list[Environment], step: int, view: NDArray[Any]
     ) -> None:
         self._cohort, self._task, self._idle, self.observations = cohort, run.task, idle, view
         self._allowed = allowed
-        self.plays = plays_at(cohort.regime, run, step)
-        self.active: dict[int, tuple[Play, Environment]] = {}
-        self._waiting = deque(self.plays)
-        self._ready: deque[tuple[Play, Future[tuple[Environment, NDArray[Any]]]]] = deque()
+        self.episodes = episodes_at(cohort.regime, run, step)
+        self.active: dict[int, tuple[EpisodeState, Environment]] = {}
+        self._waiting = deque(self.episodes)
+        self._ready: deque[tuple[EpisodeState, Future[tuple[Environment, NDArray[Any]]]]] = deque()
         for _ in range(len(view)):
             self._prepare()
 
     def open(self) -> None:
-        for lane in range(len(self.observations)):
-            self._fill(lane)
+        for slot in range(len(self.observations)):
+            self._fill(slot)
         self._prepare()
 
     def send(self, greedy: dict[int, int]) -> None:
-        for lane, (play, environment) in self.active.items():
-            environment.send(play.choose(greedy[lane], self._allowed))
+        for slot, (episode, environment) in self.active.items():
+            environment.send(episode.choose(greedy[slot], self._allowed))
 
     def receive(self) -> None:
-        for lane, (play, environment) in list(self.active.items()):
+        for slot, (episode, environment) in list(self.active.items()):
             outcome = environment.receive()
-            play.score, play.last_reward = play.score + outcome.reward, outcome.reward
-            self.observations[lane] = outcome.observation
+            episode.score, episode.last_reward = episode.score + outcome.reward, outcome.reward
+            self.observations[slot] = outcome.observation
             if outcome.terminated or outcome.truncated:
-                del self.active[lane]
+                del self.active[slot]
                 self._idle.append(environment)
-                self._fill(lane)
+                self._fill(slot)
                 self._prepare()
 
-    def _fill(self, lane: int) -> None:
+    def _fill(self, slot: int) -> None:
         if self._ready:
-            play, reset = self._ready.popleft()
-            environment, self.observations[lane] = reset.result()
-            self.active[lane] = play, environment
+            episode, reset = self._ready.popleft()
+            environment, self.observations[slot] = reset.result()
+            self.active[slot] = episode, environment
 
     def _prepare(self) -> None:
         if self._waiting:
-            play, spare = self._waiting.popleft(), self._idle.pop() if self._idle else None
-            self._ready.append((play, begin(self._cohort.family, self._reset, spare, play.seed)))
+            episode, spare = self._waiting.popleft(), self._idle.pop() if self._idle else None
+            self._ready.append((episode, submit(self._cohort.family, self._reset, spare, episode.seed)))
 
     def _reset(self, spare: Environment | None, seed: int) -> tuple[Environment, NDArray[Any]]:
         environment = spare or self._cohort.family.make(self._task, self._cohort.regime.conditions)
         return environment, environment.reset(seed)
 
 
-_Ask = Callable[[dict[int, _Lanes]], Iterator[tuple[int, dict[int, int]]]]
-"""From the runs that are playing to each one's greedy action in each lane."""
+_ChooseActions = Callable[[dict[int, _RunEpisodes]], Iterator[tuple[int, dict[int, int]]]]
+"""A function that takes the runs still playing, and yields each one's row with the greedy action for each slot."""
 
 
 class Evaluator:
@@ -132,68 +135,76 @@ class Evaluator:
         self._idle: list[list[Environment]] = [[] for _ in cohort.runs]
 
     def evaluate(
-        self, agent: Player | Recurrent, step: int, pulse: Callable[[], None] = lambda: None
+        self, agent: Player | Recurrent, step: int, on_step: Callable[[], None] = lambda: None
     ) -> dict[int, Evaluation]:
-        """For each run that has not failed. Every episode is played to its end, so short ones are not favoured."""
+        """Return the evaluation of each run that has not failed, by its row in the cohort.
+
+        Every episode is played to its end, so that short ones are not favoured. `on_step` is called after each step.
+        """
         cohort, task = self._cohort, self._cohort.training.task
-        episodes = len(plays_at(cohort.regime, cohort.runs[0], step))
-        width = 1 if isinstance(agent, Recurrent) else min(MAX_LANES, episodes)
-        observations = np.zeros((len(cohort.runs), width, *task.observation_shape), task.observation_dtype)
+        episodes = len(episodes_at(cohort.regime, cohort.runs[0], step))
+        slots = 1 if isinstance(agent, Recurrent) else min(MAX_LANES, episodes)
+        observations = np.zeros((len(cohort.runs), slots, *task.observation_shape), task.observation_dtype)
         runs = {
-            row: _Lanes(cohort, run, self._actions_by_run[row], self._idle[row], step, observations[row])
+            row: _RunEpisodes(cohort, run, self._actions_by_run[row], self._idle[row], step, observations[row])
             for row, run in enumerate(cohort.runs)
             if row not in self._faults
         }
-        ask = self._recurrent_asker(agent) if isinstance(agent, Recurrent) else self._asker(agent, observations)
-        self._each(runs, lambda row, lanes: lanes.open())
-        while playing := {row: lanes for row, lanes in runs.items() if lanes.active and row not in self._faults}:
-            greedy = dict(ask(playing))
-            self._each(playing, lambda row, lanes: lanes.send(greedy[row]))  # noqa: B023
-            self._each(playing, lambda row, lanes: lanes.receive())
-            pulse()
-        return {row: evaluation_of(runs[row].plays, cohort.regime, step) for row in runs if row not in self._faults}
+        choose = (
+            self._recurrent_chooser(agent) if isinstance(agent, Recurrent) else self._batch_chooser(agent, observations)
+        )
+        self._for_each_run(runs, lambda row, run: run.open())
+        while playing := {row: run for row, run in runs.items() if run.active and row not in self._faults}:
+            greedy = dict(choose(playing))
+            self._for_each_run(playing, lambda row, run: run.send(greedy[row]))  # noqa: B023
+            self._for_each_run(playing, lambda row, run: run.receive())
+            on_step()
+        return {row: evaluation_of(runs[row].episodes, cohort.regime, step) for row in runs if row not in self._faults}
 
-    def _each(self, runs: dict[int, _Lanes], do: Callable[[int, _Lanes], None]) -> None:
-        for row, lanes in runs.items():
+    def _for_each_run(self, runs: dict[int, _RunEpisodes], action: Callable[[int, _RunEpisodes], None]) -> None:
+        for row, run in runs.items():
             try:
                 if row not in self._faults:
-                    do(row, lanes)
+                    action(row, run)
             except Exception as error:
                 self._faults.add(row, error)
 
-    def _recurrent_asker(self, policy: Recurrent) -> _Ask:
-        """For one run in one lane, since the episodes' policies may well keep their memory in one place."""
+    def _recurrent_chooser(self, policy: Recurrent) -> _ChooseActions:
+        """Choose actions for one episode at a time, because the episodes' policies may share their recurrent state."""
         act: Any = None
 
-        def ask(playing: dict[int, _Lanes]) -> Iterator[tuple[int, dict[int, int]]]:
+        def choose(playing: dict[int, _RunEpisodes]) -> Iterator[tuple[int, dict[int, int]]]:
             nonlocal act
-            (play, _), observation = playing[0].active[0], playing[0].observations[0].copy()
-            if not play.actions:
+            (episode, _), observation = playing[0].active[0], playing[0].observations[0].copy()
+            if not episode.actions:
                 act = policy.new_episode()
-            chosen = act(observation, play.actions[-1] if play.actions else None, play.last_reward)
+            chosen = act(observation, episode.actions[-1] if episode.actions else None, episode.last_reward)
             yield 0, {0: self._faults.legal(np.ravel(chosen), (1,))[0]}
 
-        return ask
+        return choose
 
-    def _asker(self, agent: Player, observations: NDArray[Any]) -> _Ask:
-        """The batch that a run is in depends on its own episodes alone, or another's luck would move its floats."""
-        shared, (runs, width) = agent.policy(), observations.shape[:2]
-        lone: dict[int, Policy] = {0: shared} if runs == 1 else {}
+    def _batch_chooser(self, agent: Player, observations: NDArray[Any]) -> _ChooseActions:
+        """Choose actions in batches.
+
+        A batch's shape changes the rounding of floats, so the shape that a run sees depends only on its own episodes.
+        """
+        shared, (runs, slots) = agent.policy(), observations.shape[:2]
+        lone_policies: dict[int, Policy] = {0: shared} if runs == 1 else {}
         separable = agent if isinstance(agent, Separable) else None
 
-        def ask(playing: dict[int, _Lanes]) -> Iterator[tuple[int, dict[int, int]]]:
+        def choose(playing: dict[int, _RunEpisodes]) -> Iterator[tuple[int, dict[int, int]]]:
             together = None
-            for row, lanes in playing.items():
-                if separable and row not in lone and len(lanes.active) <= STRAGGLERS < width:
-                    lone[row] = separable.lone_policy(row)
-                if row in lone:
+            for row, run in playing.items():
+                if separable and row not in lone_policies and len(run.active) <= FEW_EPISODES_LEFT < slots:
+                    lone_policies[row] = separable.lone_policy(row)
+                if row in lone_policies:
                     # A batch shrinks by halves, so that few shapes are compiled.
-                    size = 2 ** math.ceil(math.log2(len(lanes.active))) if runs == 1 else STRAGGLERS
-                    kept = sorted(range(width), key=lambda lane: lane not in lanes.active)[:size]
-                    chosen = lone[row](observations[row, kept][None])
+                    size = 2 ** math.ceil(math.log2(len(run.active))) if runs == 1 else FEW_EPISODES_LEFT
+                    kept = sorted(range(slots), key=lambda slot: slot not in run.active)[:size]
+                    chosen = lone_policies[row](observations[row, kept][None])
                     yield row, dict(zip(kept, self._faults.legal(chosen, (1, len(kept)), row)[0], strict=True))
                 else:
-                    together = together or self._faults.legal(shared(observations.copy()), (runs, width))
+                    together = together or self._faults.legal(shared(observations.copy()), (runs, slots))
                     yield row, dict(enumerate(together[row]))
 
-        return ask
+        return choose

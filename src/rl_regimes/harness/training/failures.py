@@ -1,4 +1,4 @@
-"""Which runs of a cohort have failed. The rest go on beside them."""
+"""Tracks which runs of a cohort have failed, so that the others can continue."""
 
 import traceback
 from collections.abc import Mapping, Sequence
@@ -16,7 +16,7 @@ class AllFailedError(Exception):
 
 
 class EmulatorsLostError(Exception):
-    """A process that held some of the cohort's emulators died. That is no fault of a run, and stops them all."""
+    """A process that held some of the cohort's emulators died. No single run is at fault, and all of them stop."""
 
 
 def fault_of(error: BaseException) -> Fault:
@@ -24,13 +24,14 @@ def fault_of(error: BaseException) -> Fault:
 
 
 class Faults(dict[int, Fault]):
-    """By a run's place in its cohort."""
+    """The first failure of each run, by the run's row in its cohort."""
 
     def __init__(self, actions_by_run: Sequence[int]) -> None:
         super().__init__()
         self._actions_by_run, self._runs = actions_by_run, len(actions_by_run)
 
     def add(self, row: int, cause: str | Exception) -> None:
+        """Record that a run failed, and raise `AllFailedError` if it was the last one left."""
         if isinstance(cause, EmulatorsLostError):
             raise cause
         self.setdefault(row, Fault(cause=cause, traceback=f"{cause}\n") if isinstance(cause, str) else fault_of(cause))
@@ -38,7 +39,10 @@ class Faults(dict[int, Fault]):
             raise AllFailedError
 
     def legal(self, actions: NDArray[Any], shape: tuple[int, ...], first_row: int = 0) -> Any:
-        """An agent's actions as lists of ints. An emulator given a bad one may crash, or quietly play another."""
+        """Return an agent's actions as lists of ints, and fail each run whose action is out of range.
+
+        An emulator that is given an invalid action may crash, or silently play another.
+        """
         actions = np.asarray(actions)
         if actions.shape != shape or actions.dtype.kind not in "iu":
             raise ValueError(f"the agent chose {actions!r:.200}; wanted integers in the shape {shape}")
@@ -53,6 +57,6 @@ class Faults(dict[int, Fault]):
     def require_finite(self, metrics: Mapping[str, NDArray[Any]], steps: int) -> None:
         for name, values in metrics.items():
             if np.size(values) != self._runs:
-                raise ValueError(f"the metric {name} has the shape {np.shape(values)}; wanted one figure for each run")
+                raise ValueError(f"the metric {name} has the shape {np.shape(values)}; wanted one value for each run")
             for row in np.flatnonzero(~np.isfinite(values)).tolist():
                 self.add(row, f"training diverged: its {name} is {np.ravel(values)[row]} after {steps:,} steps")

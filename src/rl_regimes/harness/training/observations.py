@@ -5,20 +5,20 @@ from pathlib import Path
 
 from rl_regimes.environments.observations import Formatted, formatted
 from rl_regimes.harness.cohort import Cohort, differences
-from rl_regimes.harness.storage.run_files import OTHER_FOLDER
+from rl_regimes.harness.storage.run_files import folder_conflict
 from rl_regimes.plugins import Observing
 from rl_regimes.readers.files import read_text
 from rl_regimes.readers.submissions.runs import run_files
 from rl_regimes.schemas.base import parse
 from rl_regimes.schemas.files.run import Run
-from rl_regimes.utils.errors import InputError, Problem
+from rl_regimes.utils.errors import InputError
 
 USUAL = "the usual one"
 """What a message calls a family's default format, which a run stores as null."""
 
 
 def in_format(cohort: Cohort) -> Cohort:
-    """Call it once, on a cohort as it was planned."""
+    """Return the cohort with the observation format that its algorithm asks for. Never apply this twice."""
     family = _formatted(cohort).family
     task = replace(family.spec(cohort.runs[0].task, cohort.regime.conditions), actions=cohort.training.task.actions)
     return replace(cohort, family=family, training=replace(cohort.training, task=task))
@@ -33,7 +33,7 @@ def format_of(cohort: Cohort) -> str | None:
 
 
 def earlier_run(folder: Path, cohort: Cohort) -> Run | None:
-    """Any one of the algorithm's in this regime."""
+    """Return any stored run of the cohort's algorithm in its regime, or None."""
     key = cohort.runs[0]
     prefix = key._replace(task="").stem.removesuffix(f"__seed{key.seed}")
     runs = (parse(Run, read_text(path), str(path)) for path in run_files(folder) if path.name.startswith(prefix))
@@ -41,11 +41,11 @@ def earlier_run(folder: Path, cohort: Cohort) -> Run | None:
 
 
 def refuse_another_format(folder: Path, cohort: Cohort, run: Run | None) -> None:
-    """`run` is an earlier one of the algorithm's in this regime, if there is any."""
+    """Raise `InputError` if `run`, an earlier run of the same algorithm and regime, had another observation format."""
     if run:
         name = f"for {run.algorithm}, the observation"
         for cause in differences({name: run.observation or USUAL}, {name: format_of(cohort) or USUAL}):
-            raise InputError(Problem(f"{folder}: {run.regime}", cause, OTHER_FOLDER))
+            raise InputError(folder_conflict(folder, run.regime, cause))
 
 
 def _formatted(cohort: Cohort) -> Formatted:

@@ -1,4 +1,4 @@
-"""What is written down about a finished run."""
+"""Builds the stored record of a finished run."""
 
 import platform
 import sys
@@ -23,7 +23,7 @@ RECORDED_IF_IMPORTED = {
 }
 
 
-def record(
+def run_record(
     cohort: Cohort,
     run: RunKey,
     capacity: Capacity,

@@ -1,4 +1,4 @@
-"""Slow work on environments, such as a seeded reset, done on the host's other cores where the family allows it."""
+"""Does slow work on environments, such as a seeded reset, in other threads where the task family allows it."""
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,7 +10,8 @@ from rl_regimes.plugins import Family
 T = TypeVar("T")
 
 
-def begin(family: Family, work: Callable[..., T], *arguments: Any) -> Future[T]:
+def submit(family: Family, work: Callable[..., T], *arguments: Any) -> Future[T]:
+    """Call `work` in another thread if the family is thread-safe, and otherwise at once."""
     if family.thread_safe:
         return _threads().submit(work, *arguments)
     future: Future[T] = Future()

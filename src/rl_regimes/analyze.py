@@ -51,9 +51,9 @@ def ranks(*sources: Source, at: Iterable[float] = (), **options: Unpack[Options]
     """
     at = list(at)
     chosen, notes = _on_shared_tasks(selection(sources, allow_quoted=not at, **options))
-    fields = entries_by_board(chosen.submissions, chosen.ranking)
-    found = analyse_ranks(fields, chosen.quoted, at, chosen.ranking, notes)
-    return found.model_copy(update={"namesakes": _namesakes(fields)})
+    boards = entries_by_board(chosen.submissions, chosen.ranking)
+    found = analyse_ranks(boards, chosen.quoted, at, chosen.ranking, notes)
+    return found.model_copy(update={"namesakes": _namesakes(boards)})
 
 
 def curves(*sources: Source, per_task: bool = False, frames: bool = False, **options: Unpack[Options]) -> CurveAnalysis:
@@ -62,21 +62,21 @@ def curves(*sources: Source, per_task: bool = False, frames: bool = False, **opt
     `per_task` gives each task's raw scores instead. `frames` counts emulator frames in place of steps.
     """
     chosen = selection(sources, **options)
-    fields, ranking = entries_by_board(chosen.submissions, chosen.ranking), chosen.ranking
+    boards, ranking = entries_by_board(chosen.submissions, chosen.ranking), chosen.ranking
     metrics = [ranking.by] if "metric" in options else [registry().metrics[name] for name in CURVE_METRICS]
     sections = []
-    for field in fields:
-        section = curve_section(field, metrics, per_task=per_task)
-        family = field.benchmark.suite.family
-        sections.append(in_frames(section, _definitions(field).frames_per_step(family)) if frames else section)
+    for board in boards:
+        section = curve_section(board, metrics, per_task=per_task)
+        family = board.benchmark.suite.family
+        sections.append(in_frames(section, _definitions(board).frames_per_step(family)) if frames else section)
     if not any(section.curves for section in sections):
-        raise _no_curves("curves", fields)
+        raise _no_curves("curves", boards)
     return CurveAnalysis(
         per_task=per_task,
         seed=ranking.seed,
         resamples=ranking.resamples,
         sections=tuple(sections),
-        namesakes=_namesakes(fields),
+        namesakes=_namesakes(boards),
     )
 
 
@@ -85,25 +85,25 @@ def gain(
 ) -> GainAnalysis:
     """One algorithm's gain over each other entry. By default it is the proposed one, and its parent the stated one."""
     chosen = selection(sources, **options)
-    fields = entries_by_board(chosen.submissions, chosen.ranking)
-    label = _label(algorithm, fields)
+    boards = entries_by_board(chosen.submissions, chosen.ranking)
+    label = _label(algorithm, boards)
     if parent:
-        named = _label(parent, fields)
+        named = _label(parent, boards)
         if named == label:
             raise InputError(Problem("parent", f"{label} cannot build on itself.", "name another."))
-        parent = next(field.contenders[named].algorithm for field in fields if named in field.entries)
+        parent = next(board.entries[named].algorithm for board in boards if named in board.ranked)
     sections = []
-    for field in (field for field in fields if label in field.entries):
-        own = field.contenders[label]
-        sections.append(gain_section(field, label, parent or parent_of(own.algorithm, own.submission, registry())))
-    return GainAnalysis(**_method(chosen, fields), sections=tuple(sections), notes=_passed_over(label, fields))
+    for board in (board for board in boards if label in board.ranked):
+        own = board.entries[label]
+        sections.append(gain_section(board, label, parent or parent_of(own.algorithm, own.submission, registry())))
+    return GainAnalysis(**_method(chosen, boards), sections=tuple(sections), notes=_passed_over(label, boards))
 
 
 def capacity(*sources: Source, **options: Unpack[Options]) -> CapacityAnalysis:
     """Parameters, value representation and FLOPs beside the score, in each regime."""
     chosen = selection(sources, **options)
-    fields = entries_by_board(chosen.submissions, chosen.ranking)
-    return CapacityAnalysis(**_method(chosen, fields), sections=tuple(map(capacity_section, fields)))
+    boards = entries_by_board(chosen.submissions, chosen.ranking)
+    return CapacityAnalysis(**_method(chosen, boards), sections=tuple(map(capacity_section, boards)))
 
 
 def efficiency(
@@ -121,24 +121,24 @@ def efficiency(
     chosen, notes = selection(sources, **options), list[str]()
     if level_from:
         chosen, notes = _on_shared_tasks(chosen)
-    fields = entries_by_board(chosen.submissions, chosen.ranking)
-    label = _label(algorithm, fields)
-    holders = [field for field in fields if label in field.entries]
-    pairs = [(field, field) for field in holders]
+    boards = entries_by_board(chosen.submissions, chosen.ranking)
+    label = _label(algorithm, boards)
+    holders = [board for board in boards if label in board.ranked]
+    pairs = [(board, board) for board in holders]
     if level_from:
-        source = next((field for field in holders if level_from in (field.name, field.benchmark.name)), None)
+        source = next((board for board in holders if level_from in (board.name, board.benchmark.name)), None)
         if not source:
             raise InputError(
                 unknown_name("level_from", f"regime of {label}", level_from, [each.name for each in holders])
             )
         names = regimes_meant(chosen.submissions, shown, registry())
-        pairs = [(field, source) for field in fields if field.benchmark.name in names]
+        pairs = [(board, source) for board in boards if board.benchmark.name in names]
     else:
-        notes += _passed_over(label, fields)
-    sections = [efficiency_section(field, source, label, at) for field, source in pairs]
+        notes += _passed_over(label, boards)
+    sections = [efficiency_section(board, source, label, at) for board, source in pairs]
     if not any(section.rows for section in sections):
-        raise _no_curves("efficiency", fields)
-    return EfficiencyAnalysis(**_method(chosen, fields), sections=tuple(sections), notes=tuple(notes))
+        raise _no_curves("efficiency", boards)
+    return EfficiencyAnalysis(**_method(chosen, boards), sections=tuple(sections), notes=tuple(notes))
 
 
 def suite(*sources: Source, full: str | None = None, **options: Unpack[Options]) -> SuiteAnalysis:
@@ -154,17 +154,17 @@ def suite(*sources: Source, full: str | None = None, **options: Unpack[Options])
     if not full:
         chosen = _on_widest_tasks(chosen)
     problems, sections, estimates = Problems(), [], list[Atari5Estimate]()
-    fields = entries_by_board([each.with_benchmarks(_scaled) for each in chosen.submissions], chosen.ranking)
-    for field in fields:
-        if field.benchmark.suite.family == ATARI.name:
-            estimates += atari_5_estimates(field, ATARI.tables[ATARI_5_TABLE])
+    boards = entries_by_board([each.with_benchmarks(_scaled) for each in chosen.submissions], chosen.ranking)
+    for board in boards:
+        if board.benchmark.suite.family == ATARI.name:
+            estimates += atari_5_estimates(board, ATARI.tables[ATARI_5_TABLE])
         with problems.gathered():
-            sections.append(suite_section(field, _subset(field, name or "atari-26", tasks)))
+            sections.append(suite_section(board, _subset(board, name or "atari-26", tasks)))
     # Five games are all that Atari-5 needs. Any other request must give a comparison.
     if not sections and not (estimates and name == "atari-5"):
         raise problems.error()
     notes = tuple(f"Not compared: {problem.cause}" for problem in problems.error().problems)
-    return SuiteAnalysis(**_method(chosen, fields), sections=tuple(sections), atari_5=tuple(estimates), notes=notes)
+    return SuiteAnalysis(**_method(chosen, boards), sections=tuple(sections), atari_5=tuple(estimates), notes=notes)
 
 
 def profile(*sources: Source, thresholds: Iterable[float] = THRESHOLDS, **options: Unpack[Options]) -> ProfileAnalysis:
@@ -173,67 +173,67 @@ def profile(*sources: Source, thresholds: Iterable[float] = THRESHOLDS, **option
     if not levels or not all(map(math.isfinite, levels)):
         raise InputError(Problem("thresholds", f"found {levels}.", "give one or more finite numbers."))
     chosen = selection(sources, **options)
-    fields = entries_by_board(chosen.submissions, chosen.ranking)
+    boards = entries_by_board(chosen.submissions, chosen.ranking)
     return ProfileAnalysis(
         seed=chosen.ranking.seed,
         resamples=chosen.ranking.resamples,
         thresholds=tuple(levels),
-        sections=tuple(traced_profile_section(field, levels) for field in fields),
-        namesakes=_namesakes(fields),
+        sections=tuple(traced_profile_section(board, levels) for board in boards),
+        namesakes=_namesakes(boards),
     )
 
 
-def _method(chosen: Selection, fields: Sequence[BoardEntries]) -> dict[str, Any]:
-    return chosen.ranking.method | {"namesakes": _namesakes(fields)}
+def _method(chosen: Selection, boards: Sequence[BoardEntries]) -> dict[str, Any]:
+    return chosen.ranking.method | {"namesakes": _namesakes(boards)}
 
 
-def _namesakes(fields: Sequence[BoardEntries]) -> dict[str, str]:
-    algorithms = {label: each.algorithm for field in fields for label, each in field.contenders.items()}
+def _namesakes(boards: Sequence[BoardEntries]) -> dict[str, str]:
+    algorithms = {label: each.algorithm for board in boards for label, each in board.entries.items()}
     return {label: name for label, name in algorithms.items() if spelling_key(label) != spelling_key(name)}
 
 
-def _no_curves(where: str, fields: Sequence[BoardEntries]) -> InputError:
-    unranked = [field.why_unranked() for field in fields if not field.entries]
+def _no_curves(where: str, boards: Sequence[BoardEntries]) -> InputError:
+    unranked = [board.why_unranked() for board in boards if not board.ranked]
     fix = "give runs that `regimes run` measured, or a table with a step, frame or iteration column."
     if unranked:
-        fix = retraining(fields) or f"{fix} Name the tasks that were run with --suite or --task."
+        fix = retraining(boards) or f"{fix} Name the tasks that were run with --suite or --task."
     return InputError(Problem(where, " ".join(["no entry has learning curves on every task.", *unranked]), fix))
 
 
-def _definitions(field: BoardEntries) -> Definitions:
-    own = next(iter(field.contenders.values())).submission
+def _definitions(board: BoardEntries) -> Definitions:
+    own = next(iter(board.entries.values())).submission
     return Definitions(own.manifest, registry(), str(own.path))
 
 
-def _label(name: str | None, fields: Sequence[BoardEntries]) -> str:
+def _label(name: str | None, boards: Sequence[BoardEntries]) -> str:
     """That of the entry which a caller names in any spelling, or else of the proposed algorithm."""
-    contenders = {label: each for field in fields for label, each in field.contenders.items()}
+    entries = {label: each for board in boards for label, each in board.entries.items()}
     if name is None:
-        found = [label for label, each in contenders.items() if each.algorithm == each.submission.manifest.proposes]
+        found = [label for label, each in entries.items() if each.algorithm == each.submission.manifest.proposes]
     else:
         key = spelling_key(registry().algorithm_spellings().get(spelling_key(name), name))
         found = (
             [name]
-            if name in contenders
-            else [label for label, each in contenders.items() if spelling_key(each.algorithm) == key]
+            if name in entries
+            else [label for label, each in entries.items() if spelling_key(each.algorithm) == key]
         )
         if not found:
-            raise InputError(unknown_name("algorithm", "algorithm", name, contenders))
+            raise InputError(unknown_name("algorithm", "algorithm", name, entries))
     if len(found) != 1:
         cause = "several entries fit." if found else "none is named or proposed."
-        raise InputError(Problem("algorithm", cause, f"add --algorithm with {listing(found or contenders, 'or')}."))
-    if not any(found[0] in field.entries for field in fields):
-        reasons = " ".join(field.why_unranked(found[0]) for field in fields if found[0] in field.contenders)
-        fix = retraining(fields, found[0]) or "name the tasks that were run with --suite or --task, or another metric."
+        raise InputError(Problem("algorithm", cause, f"add --algorithm with {listing(found or entries, 'or')}."))
+    if not any(found[0] in board.ranked for board in boards):
+        reasons = " ".join(board.why_unranked(found[0]) for board in boards if found[0] in board.entries)
+        fix = retraining(boards, found[0]) or "name the tasks that were run with --suite or --task, or another metric."
         raise InputError(Problem("algorithm", f"it cannot be ranked. {reasons}", fix))
     return found[0]
 
 
-def _passed_over(label: str, fields: Sequence[BoardEntries]) -> tuple[str, ...]:
+def _passed_over(label: str, boards: Sequence[BoardEntries]) -> tuple[str, ...]:
     return tuple(
-        f"{label} is not ranked on the board {field.name}, so it is not set against {listing(others)} there."
-        for field in fields
-        if label not in field.entries and (others := [each for each in field.contenders if each != label])
+        f"{label} is not ranked on the board {board.name}, so it is not set against {listing(others)} there."
+        for board in boards
+        if label not in board.ranked and (others := [each for each in board.entries if each != label])
     )
 
 
@@ -280,20 +280,20 @@ def _scaled(benchmark: RegimeRuns) -> RegimeRuns:
     return benchmark if whole else replace(benchmark, suite=_suite_of(benchmark.suite.family, tasks))
 
 
-def _subset(field: BoardEntries, name: str, tasks: Sequence[str]) -> Suite:
-    definitions, full = _definitions(field), field.benchmark.suite
+def _subset(board: BoardEntries, name: str, tasks: Sequence[str]) -> Suite:
+    definitions, full = _definitions(board), board.benchmark.suite
     if tasks:
         subset = _suite_of(full.family, {definitions.task(task, full.family, "task") for task in tasks})
     else:
         subset = definitions.suite(name, full.family, "suite")
     if outside := [task for task in subset.tasks if task not in full.tasks]:
-        cause = f"in {field.name} the full set lacks scores or reference scores of {listing(outside)}."
+        cause = f"in {board.name} the full set lacks scores or reference scores of {listing(outside)}."
         raise InputError(Problem("suite", cause, "name a subset of the tasks that were run."))
     if len(subset.tasks) == len(full.tasks):
         raise InputError(
-            Problem("suite", f"in {field.name} no task was run beyond {subset.name}.", "name a smaller subset.")
+            Problem("suite", f"in {board.name} no task was run beyond {subset.name}.", "name a smaller subset.")
         )
-    if not field.entries:
-        fix = retraining([field]) or "name another full set."
-        raise InputError(Problem("suite", f"nothing can be ranked. {field.why_unranked()}", fix))
+    if not board.ranked:
+        fix = retraining([board]) or "name another full set."
+        raise InputError(Problem("suite", f"nothing can be ranked. {board.why_unranked()}", fix))
     return subset

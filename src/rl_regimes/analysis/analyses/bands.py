@@ -23,14 +23,14 @@ FIGURES_AT_A_TIME = 10_000_000
 """Bounds the memory: points times resamples."""
 
 
-def curve_section(field: BoardEntries, metrics: Sequence[Metric], *, per_task: bool) -> CurveSection:
-    entries, unit, notes = curves.with_curves(field.entries)
+def curve_section(board: BoardEntries, metrics: Sequence[Metric], *, per_task: bool) -> CurveSection:
+    entries, unit, notes = curves.with_curves(board.ranked)
     found: dict[str, list[Trace]] = {}
     for label, entry in entries.items():
         if per_task:
-            traces = {task: _task_mean(label, runs, field.ranking) for task, runs in entry.by_task.items()}
+            traces = {task: _task_mean(label, runs, board.ranking) for task, runs in entry.by_task.items()}
         else:
-            traces = _aggregates(label, entry, metrics, field.ranking)
+            traces = _aggregates(label, entry, metrics, board.ranking)
         for name, trace in traces.items():
             found.setdefault(name, []).append(trace)
     if best := [
@@ -39,7 +39,7 @@ def curve_section(field: BoardEntries, metrics: Sequence[Metric], *, per_task: b
         if any(run.conditions.score_kind == "best_checkpoint" for run in entry.counted)
     ]:
         notes.append(f"{listing(best)}: a run's curve is its best score so far.")
-    return CurveSection(unit=unit, curves={name: tuple(each) for name, each in found.items()}, **field.section(*notes))
+    return CurveSection(unit=unit, curves={name: tuple(each) for name, each in found.items()}, **board.section(*notes))
 
 
 def _aggregates(label: str, entry: Entry, metrics: Sequence[Metric], ranking: Ranking) -> dict[str, Trace]:
@@ -76,10 +76,10 @@ def in_frames(section: CurveSection, frames_per_step: int) -> CurveSection:
     return section.model_copy(update={"unit": "frame", "curves": found})
 
 
-def traced_profile_section(field: BoardEntries, thresholds: Sequence[float]) -> ProfileSection:
+def traced_profile_section(board: BoardEntries, thresholds: Sequence[float]) -> ProfileSection:
     """The draws do not depend on the thresholds, so one pass over the grid gives the profiles and their curves."""
     grid = np.union1d(np.linspace(min(0, *thresholds), max(1, *thresholds), MOST_POINTS), thresholds).tolist()
-    parts = [profile_section(field, grid[rows]) for rows in _chunks(len(grid), field.ranking)]
+    parts = [profile_section(board, grid[rows]) for rows in _chunks(len(grid), board.ranking)]
     shares: dict[str, list[Estimate]] = {}
     for each in (each for part in parts for each in part.profiles):
         shares.setdefault(each.algorithm, []).extend(each.shares)

@@ -40,8 +40,8 @@ class _Column:
 Line = Mapping[_Column, _Point]
 
 
-def rank_charts(fields: Sequence[BoardEntries], quoted: Sequence[QuotedTable], ranking: Ranking) -> Iterator[RankChart]:
-    for family, alike in grouped(_columns(fields, quoted, ranking), lambda column: column.regime.family).items():
+def rank_charts(boards: Sequence[BoardEntries], quoted: Sequence[QuotedTable], ranking: Ranking) -> Iterator[RankChart]:
+    for family, alike in grouped(_columns(boards, quoted, ranking), lambda column: column.regime.family).items():
         columns = max((_grown(first, alike) for first in alike), key=_coverage)
         if len(every_line := _lines(columns)) < 2:
             continue
@@ -59,16 +59,16 @@ def rank_charts(fields: Sequence[BoardEntries], quoted: Sequence[QuotedTable], r
         )
 
 
-def _columns(fields: Sequence[BoardEntries], quoted: Sequence[QuotedTable], ranking: Ranking) -> Iterator[_Column]:
-    for field in fields:
-        if (regime := field.benchmark.regime) and not regime.trial_of:
+def _columns(boards: Sequence[BoardEntries], quoted: Sequence[QuotedTable], ranking: Ranking) -> Iterator[_Column]:
+    for board in boards:
+        if (regime := board.benchmark.regime) and not regime.trial_of:
             # By the median, which even published means give, so that every metric's chart follows the same entries.
-            labels = replace(field, ranking=replace(ranking, by=ranking.metrics[0])).entries
-            ranked = [(label, field.contenders[label]) for label in labels]
+            labels = replace(board, ranking=replace(ranking, by=ranking.metrics[0])).ranked
+            ranked = [(label, board.entries[label]) for label in labels]
             points = [
                 _Point(label, each.algorithm, str(each.submission.path), i) for i, (label, each) in enumerate(ranked)
             ]
-            yield _Column(field, regime, frozenset(field.benchmark.suite.tasks), points)
+            yield _Column(board, regime, frozenset(board.benchmark.suite.tasks), points)
     for table in quoted:
         points = [_Point(name, name, table.name, place) for place, name in enumerate(table.figures)]
         yield _Column(table, table.regime, frozenset(table.suite.tasks), points)
@@ -140,7 +140,7 @@ def _caption(column: _Column) -> str:
 def _analysis(
     columns: Sequence[_Column], lines: Mapping[str, Line], tasks: Sequence[str], ranking: Ranking
 ) -> RankAnalysis | None:
-    fields, quoted = [], []
+    boards, quoted = [], []
     for column in columns:
         labels = {label: line[column].label for label, line in lines.items() if column in line}
         if isinstance(column.board, QuotedTable):
@@ -148,10 +148,10 @@ def _analysis(
                 replace(column.board, figures={new: column.board.figures[old] for new, old in labels.items()})
             )
         elif labels:
-            kept = {new: column.board.contenders[old] for new, old in labels.items()}
+            kept = {new: column.board.entries[old] for new, old in labels.items()}
             narrowed = {label: replace(each, entry=replace(each.entry, tasks=tasks)) for label, each in kept.items()}
-            fields.append(BoardEntries(column.regime.name, narrowed, ranking))
+            boards.append(BoardEntries(column.regime.name, narrowed, ranking))
     with suppress(MetricError):  # A plugin's metric that fails has no chart. The boards' notes say why.
-        if any(field.entries for field in fields):
-            return analyse_ranks(fields, quoted, (), ranking, (), with_crossings=False)
+        if any(board.ranked for board in boards):
+            return analyse_ranks(boards, quoted, (), ranking, (), with_crossings=False)
     return None

@@ -13,10 +13,10 @@ from rl_regimes.schemas.definitions.metric import Floats
 from rl_regimes.schemas.results.analyses import Crossing
 
 
-def crossings(field: BoardEntries) -> Iterator[Crossing]:
+def crossings(board: BoardEntries) -> Iterator[Crossing]:
     """Each pair on an axis of its own, so that one run that stopped early cuts only its entry's pairs short."""
-    entries, unit, _ = curves.with_curves(field.entries)
-    metric = field.ranking.by
+    entries, unit, _ = curves.with_curves(board.ranked)
+    metric = board.ranking.by
 
     @cache
     def merits(label: str, points: tuple[float, ...]) -> Floats:
@@ -30,7 +30,7 @@ def crossings(field: BoardEntries) -> Iterator[Crossing]:
         if len(changes := np.flatnonzero(np.diff(leads))):
             ahead, behind = (first, second) if leads[-1] > 0 else (second, first)
             yield Crossing(
-                regime=field.name,
+                regime=board.name,
                 ahead_at_end=ahead,
                 behind_at_end=behind,
                 times=len(changes),

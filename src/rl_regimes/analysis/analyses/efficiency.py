@@ -13,9 +13,9 @@ from rl_regimes.schemas.results.analyses import Arrival, EfficiencySection, Reac
 from rl_regimes.utils.errors import InputError, Problem
 
 
-def efficiency_section(field: BoardEntries, source: BoardEntries, label: str, at: float | None) -> EfficiencySection:
+def efficiency_section(board: BoardEntries, source: BoardEntries, label: str, at: float | None) -> EfficiencySection:
     """The level is that of `label` in `source`, at the end or at a point of its curves. The two have the same tasks."""
-    metric, target, level_from = field.ranking.by, source.entries[label], source.name
+    metric, target, level_from = board.ranking.by, source.ranked[label], source.name
     if at is not None:
         traced, unit, _ = curves.with_curves({label: target})
         if not traced or not curves.covers(target, at):
@@ -27,11 +27,11 @@ def efficiency_section(field: BoardEntries, source: BoardEntries, label: str, at
                 )
             )
         target, level_from = curves.as_of(target, at), f"{source.name}, {curves.point_name(at, unit)}"
-    # Normalised by the field's table, which need not be the source's.
-    level = Entry(target.results, target.tasks, field.benchmark.reference).value(metric) or 0.0
+    # Normalised by the board's table, which need not be the source's.
+    level = Entry(target.results, target.tasks, board.benchmark.reference).value(metric) or 0.0
     task_levels = {task: fmean(run.score for run in runs) for task, runs in target.by_task.items()}
 
-    entries, unit, notes = curves.with_curves(field.entries)
+    entries, unit, notes = curves.with_curves(board.ranked)
     rows = []
     for name, entry in entries.items():
         points, tasks = curves.axis(entry.counted), {}
@@ -40,7 +40,7 @@ def efficiency_section(field: BoardEntries, source: BoardEntries, label: str, at
             tasks[task] = _arrival(own, curves.raw_scores(runs, own).mean(axis=1), task_levels[task])
         overall = _arrival(points, metric.merit(1) * curves.aggregate(entry, metric, points), metric.merit(level))
         rows.append(Reach(algorithm=name, overall=overall, tasks=tasks))
-    if source.conditions.divided_from(field.conditions):
+    if source.conditions.divided_from(board.conditions):
         notes.append(
             f"The level comes from runs with another score kind, sticky setting or action set ({source.name})."
         )
@@ -51,7 +51,7 @@ def efficiency_section(field: BoardEntries, source: BoardEntries, label: str, at
         task_levels=task_levels,
         unit=unit,
         rows=tuple(sorted(rows, key=lambda row: np.inf if row.overall.by is None else row.overall.by)),
-        **field.section(*notes),
+        **board.section(*notes),
     )
 
 

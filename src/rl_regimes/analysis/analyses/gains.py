@@ -1,4 +1,4 @@
-"""One algorithm against each other entry of a field."""
+"""One algorithm against each other entry of a board."""
 
 from rl_regimes.analysis.boards.board_entries import BoardEntries, estimate_of, sides_of
 from rl_regimes.analysis.boards.comparison import contrast
@@ -10,23 +10,23 @@ from rl_regimes.schemas.submission import CORE_ALGORITHMS
 from rl_regimes.utils.text import spelling_key
 
 
-def gain_section(field: BoardEntries, label: str, parent: str | None) -> GainSection:
-    ranking, sides = field.ranking, sides_of(field.entries, field.ranking)
-    rivals = {rival: field.contenders[rival].algorithm for rival in field.entries if rival != label}
+def gain_section(board: BoardEntries, label: str, parent: str | None) -> GainSection:
+    ranking, sides = board.ranking, sides_of(board.ranked, board.ranking)
+    rivals = {rival: board.entries[rival].algorithm for rival in board.ranked if rival != label}
     strongest = next((rival for rival, name in rivals.items() if name in CORE_ALGORITHMS), None)
     parents = [rival for rival, name in rivals.items() if parent and spelling_key(name) == spelling_key(parent)]
     rows = [
         GainRow.model_validate(
             {
-                "regime": field.name,
-                "suite": field.benchmark.suite.name,
-                "reference_table": field.benchmark.reference.name,
+                "regime": board.name,
+                "suite": board.benchmark.suite.name,
+                "reference_table": board.benchmark.reference.name,
                 "metric": ranking.by.name,
                 "algorithm": label,
                 "rival": rival,
                 **contrast(sides[label], sides[rival], ranking.by)._asdict(),
                 "roles": ["parent"] * (rival in parents) + ["strongest_core"] * (rival == strongest),
-                "probability_of_improvement": _improvement(field.entries[label], field.entries[rival], field),
+                "probability_of_improvement": _improvement(board.ranked[label], board.ranked[rival], board),
             }
         )
         for rival in rivals
@@ -38,14 +38,14 @@ def gain_section(field: BoardEntries, label: str, parent: str | None) -> GainSec
         notes.append(f"Its parent, {parent}, is not ranked here.")
     if not strongest:
         notes.append("No other core baseline is ranked here.")
-    estimate = estimate_of(field.entries[label], ranking)
-    return GainSection(algorithm=label, estimate=estimate, rows=tuple(rows), **field.section(*notes))
+    estimate = estimate_of(board.ranked[label], ranking)
+    return GainSection(algorithm=label, estimate=estimate, rows=tuple(rows), **board.section(*notes))
 
 
-def _improvement(ours: Entry, theirs: Entry, field: BoardEntries) -> Estimate:
+def _improvement(ours: Entry, theirs: Entry, board: BoardEntries) -> Estimate:
     """Means would give the share of tasks won, which is another thing."""
     if not ours.scores or not theirs.scores or ours.has_published_means or theirs.has_published_means:
         return Estimate()
     return probability_of_improvement(
-        ours.scores, theirs.scores, seed=field.ranking.seed, resamples=field.ranking.resamples
+        ours.scores, theirs.scores, seed=board.ranking.seed, resamples=board.ranking.resamples
     )

@@ -46,7 +46,7 @@ class _Stage:
 
 
 def analyse_ranks(
-    fields: Sequence[BoardEntries],
+    boards: Sequence[BoardEntries],
     quoted: Sequence[QuotedTable],
     at: Sequence[float],
     ranking: Ranking,
@@ -54,17 +54,17 @@ def analyse_ranks(
     *,
     with_crossings: bool = True,
 ) -> RankAnalysis:
-    """`at` are points of each field's curves, to compare in place of regimes."""
-    notes = [*notes, *(f"{field.why_unranked()} Nothing there is ranked." for field in fields if not field.entries)]
+    """`at` are points of each board's curves, to compare in place of regimes."""
+    notes = [*notes, *(f"{board.why_unranked()} Nothing there is ranked." for board in boards if not board.ranked)]
     notes += [f"{each.name} has no {ranking.by.name}." for each in quoted if not each.values(ranking.by.name)]
     if at:
-        series = [_points(field, at, named=len(fields) > 1) for field in fields if field.entries]
+        series = [_points(board, at, named=len(boards) > 1) for board in boards if board.ranked]
     else:
-        regimes = [*map(_regime, fields), *(_quoted(each, ranking) for each in quoted)]
+        regimes = [*map(_regime, boards), *(_quoted(each, ranking) for each in quoted)]
         series = [sorted((stage for stage in regimes if stage.estimates), key=lambda stage: stage.budget)]
     if not (stages := [stage for each in series for stage in each]):
         cause = f"no entry can be ranked by {ranking.by.name}. {' '.join(notes)}"
-        fix = retraining(fields) or "name the tasks that were run with --suite or --task, or another metric."
+        fix = retraining(boards) or "name the tasks that were run with --suite or --task, or another metric."
         raise InputError(Problem("ranks", cause, fix))
     steps = [
         (before, after, shared)
@@ -77,7 +77,7 @@ def analyse_ranks(
     draws = {id(stage): _draws(stage, finer) for stage in stages}
     shifts = [_shift(before, after, shared, draws[id(before)], draws[id(after)]) for before, after, shared in steps]
 
-    notes += _caveats(fields, at, compared=bool(steps))
+    notes += _caveats(boards, at, compared=bool(steps))
     if any(draws.values()) and 2 * pairs / (finer.resamples + 1) > SIGNIFICANCE:
         notes.append(f"{finer.resamples:,} resamples cannot show significance among {pairs:,} pairs. Use more.")
     return RankAnalysis(
@@ -85,15 +85,15 @@ def analyse_ranks(
         test_resamples=finer.resamples,
         stages=tuple(_standings(stage, draws[id(stage)], ranking) for stage in stages),
         shifts=_adjusted(shifts, pairs),
-        crossings=tuple(crossing for field in fields if with_crossings for crossing in crossings(field)),
+        crossings=tuple(crossing for board in boards if with_crossings for crossing in crossings(board)),
         notes=tuple(notes),
     )
 
 
-def _regime(field: BoardEntries) -> _Stage:
-    budget = field.benchmark.regime.budget_steps if field.benchmark.regime else -1
-    estimates = {label: estimate_of(entry, field.ranking) for label, entry in field.entries.items()}
-    return _Stage(field.name, budget, field.section(), estimates, field.entries)
+def _regime(board: BoardEntries) -> _Stage:
+    budget = board.benchmark.regime.budget_steps if board.benchmark.regime else -1
+    estimates = {label: estimate_of(entry, board.ranking) for label, entry in board.ranked.items()}
+    return _Stage(board.name, budget, board.section(), estimates, board.ranked)
 
 
 def _quoted(table: QuotedTable, ranking: Ranking) -> _Stage:
@@ -103,10 +103,10 @@ def _quoted(table: QuotedTable, ranking: Ranking) -> _Stage:
     return _Stage(name, table.regime.budget_steps, section | {"notes": (table.note,)}, estimates, {})
 
 
-def _points(field: BoardEntries, at: Sequence[float], *, named: bool) -> list[_Stage]:
-    entries, unit, notes = curves.with_curves(field.entries)
+def _points(board: BoardEntries, at: Sequence[float], *, named: bool) -> list[_Stage]:
+    entries, unit, notes = curves.with_curves(board.ranked)
     if not entries:
-        cause = f"in {field.name}, no entry has curves on every task."
+        cause = f"in {board.name}, no entry has curves on every task."
         raise InputError(Problem("at", cause, "leave it out, or give a table with a step, frame or iteration column."))
     stages = []
     for point in sorted(set(at)):
@@ -117,18 +117,18 @@ def _points(field: BoardEntries, at: Sequence[float], *, named: bool) -> list[_S
             raise InputError(Problem("at", cause, f"use a point from {unit} {span[0]:,.0f} to {span[-1]:,.0f}."))
         short = [label for label in entries if label not in there]
         lacking = [f"The curves of {listing(short)} do not cover {curves.point_name(point, unit)}."] if short else []
-        estimates = {label: estimate_of(entry, field.ranking) for label, entry in there.items()}
-        name = f"{field.name}, " * named + curves.point_name(point, unit)
-        stages.append(_Stage(name, point, field.section(*notes, *lacking), estimates, there))
+        estimates = {label: estimate_of(entry, board.ranking) for label, entry in there.items()}
+        name = f"{board.name}, " * named + curves.point_name(point, unit)
+        stages.append(_Stage(name, point, board.section(*notes, *lacking), estimates, there))
     return stages
 
 
-def _caveats(fields: Sequence[BoardEntries], at: Sequence[float], *, compared: bool) -> Iterator[str]:
+def _caveats(boards: Sequence[BoardEntries], at: Sequence[float], *, compared: bool) -> Iterator[str]:
     if at:
         yield "An early point of a long run is not a low-data regime, which has settings and schedules of its own."
     elif not compared:
         yield "No two algorithms are at two budgets. Add a regime, or name points of the curves with --at."
-    for one, other in combinations([] if at else fields, 2):
+    for one, other in combinations([] if at else boards, 2):
         if one.conditions.divided_from(other.conditions):
             yield f"{one.name} and {other.name} differ in score kind, sticky actions or action set. That moves ranks."
         if one.benchmark.reference.name != other.benchmark.reference.name:

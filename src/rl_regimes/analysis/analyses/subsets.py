@@ -30,17 +30,17 @@ def atari_5_estimate(scores: Scores) -> Floats:
     return np.asarray((10 ** (logarithms @ list(ATARI_5_WEIGHTS.values())) - 1) / 100)
 
 
-def suite_section(field: BoardEntries, subset: Suite) -> SuiteSection:
-    """The field's suite is the full set, each task of which has a reference score. The subset lies within it."""
-    ranking, full = field.ranking, sorted(field.benchmark.suite.tasks)
+def suite_section(board: BoardEntries, subset: Suite) -> SuiteSection:
+    """The board's suite is the full set, each task of which has a reference score. The subset lies within it."""
+    ranking, full = board.ranking, sorted(board.benchmark.suite.tasks)
     rest = [task for task in full if task not in subset.tasks]
     parts = {"subset": subset.tasks, "full": full, "rest": rest}
-    placings = {part: _placings(field, tasks) for part, tasks in parts.items()}
+    placings = {part: _placings(board, tasks) for part, tasks in parts.items()}
     values = {part: [each.estimate.value or 0.0 for each in found.values()] for part, found in placings.items()}
 
     generator = np.random.default_rng(ranking.seed)
     drawn = [generator.choice(len(full), len(subset.tasks), replace=False) for _ in range(ranking.resamples)]
-    at_random = np.array([_on_subsets(entry, drawn, ranking.by) for entry in field.entries.values()])
+    at_random = np.array([_on_subsets(entry, drawn, ranking.by) for entry in board.ranked.values()])
     tau = kendall_tau(values["subset"], values["full"])
     random_taus = [each for column in at_random.T if (each := kendall_tau(column, values["full"])) is not None]
     rows = [
@@ -49,7 +49,7 @@ def suite_section(field: BoardEntries, subset: Suite) -> SuiteSection:
             **{part: found[label] for part, found in placings.items()},
             random_subsets=_spread(at_random[index], values["subset"][index]),
         )
-        for index, label in enumerate(field.entries)
+        for index, label in enumerate(board.ranked)
     ]
     return SuiteSection(
         subset=subset.name,
@@ -59,15 +59,15 @@ def suite_section(field: BoardEntries, subset: Suite) -> SuiteSection:
         tau_with_full=tau,
         tau_with_rest=kendall_tau(values["subset"], values["rest"]),
         random_tau_with_full=_spread(np.array(random_taus), tau) if random_taus and tau is not None else None,
-        **field.section(),
+        **board.section(),
     )
 
 
-def _placings(field: BoardEntries, tasks: Sequence[str]) -> dict[str, Placing]:
-    entries = {label: replace(entry, tasks=tasks) for label, entry in field.entries.items()}
-    places = places_of(entries, field.ranking)
+def _placings(board: BoardEntries, tasks: Sequence[str]) -> dict[str, Placing]:
+    entries = {label: replace(entry, tasks=tasks) for label, entry in board.ranked.items()}
+    places = places_of(entries, board.ranking)
     return {
-        label: Placing(estimate=estimate_of(entry, field.ranking), rank=places[label])
+        label: Placing(estimate=estimate_of(entry, board.ranking), rank=places[label])
         for label, entry in entries.items()
     }
 
@@ -83,10 +83,10 @@ def _spread(at_random: Floats, chosen: float) -> Spread:
     return Spread(low=low, high=high, share_below=(1 + order(chosen, at_random).mean()) / 2)
 
 
-def atari_5_estimates(field: BoardEntries, table: ReferenceTable) -> Iterator[Atari5Estimate]:
-    ranking = replace(field.ranking, by=Metric("atari_5", "Atari-5's estimate of the 57-game median", atari_5_estimate))
-    for label, each in field.contenders.items():
+def atari_5_estimates(board: BoardEntries, table: ReferenceTable) -> Iterator[Atari5Estimate]:
+    ranking = replace(board.ranking, by=Metric("atari_5", "Atari-5's estimate of the 57-game median", atari_5_estimate))
+    for label, each in board.entries.items():
         five = replace(each, entry=Entry(each.entry.results, list(ATARI_5_WEIGHTS), table))
         if five.ranked_value(ranking.by) is not None:
             estimate = estimate_of(five.entry, ranking)
-            yield Atari5Estimate(regime=field.name, algorithm=label, estimate=estimate, reference_table=table.name)
+            yield Atari5Estimate(regime=board.name, algorithm=label, estimate=estimate, reference_table=table.name)

@@ -1,4 +1,4 @@
-"""Each entry of a field on its own: its capacity beside its score, and its performance profile."""
+"""Each entry of a board on its own: its capacity beside its score, and its performance profile."""
 
 from collections.abc import Sequence
 
@@ -9,25 +9,25 @@ from rl_regimes.schemas.results.analyses import CapacityRow, CapacitySection, Pr
 from rl_regimes.utils.text import listing
 
 
-def capacity_section(field: BoardEntries) -> CapacitySection:
-    places, rows = places_of(field.entries, field.ranking), []
-    for label, entry in field.entries.items():
-        each = field.contenders[label]
+def capacity_section(board: BoardEntries) -> CapacitySection:
+    places, rows = places_of(board.ranked, board.ranking), []
+    for label, entry in board.ranked.items():
+        each = board.entries[label]
         capacity = each.submission.capacity(each.algorithm, each.benchmark) or Capacity()
-        estimate = estimate_of(entry, field.ranking)
+        estimate = estimate_of(entry, board.ranking)
         rows.append(CapacityRow(algorithm=label, rank=places[label], estimate=estimate, capacity=capacity))
     unstated = [row.algorithm for row in rows if row.capacity == Capacity()]
     notes = [f"No capacity is stated for {listing(unstated)}. A manifest can give it."] if unstated else []
-    return CapacitySection(rows=tuple(rows), **field.section(*notes))
+    return CapacitySection(rows=tuple(rows), **board.section(*notes))
 
 
-def profile_section(field: BoardEntries, thresholds: Sequence[float]) -> ProfileSection:
-    seed, resamples = field.ranking.seed, field.ranking.resamples
+def profile_section(board: BoardEntries, thresholds: Sequence[float]) -> ProfileSection:
+    seed, resamples = board.ranking.seed, board.ranking.resamples
     profiles = [
         Profile(algorithm=label, shares=tuple(profile(entry.scores, thresholds, seed=seed, resamples=resamples)))
-        for label, entry in field.entries.items()
+        for label, entry in board.ranked.items()
         if entry.scores and not entry.has_published_means
     ]
-    means = [label for label, entry in field.entries.items() if entry.has_published_means]
+    means = [label for label, entry in board.ranked.items() if entry.has_published_means]
     notes = [f"No profile for {listing(means)}: it needs each run's score."] if means else []
-    return ProfileSection(profiles=tuple(profiles), **field.section(*notes))
+    return ProfileSection(profiles=tuple(profiles), **board.section(*notes))

@@ -49,24 +49,24 @@ def build_leaderboard(
     submissions: Sequence[Submission], ranking: Ranking, quoted: Sequence[QuotedTable] = ()
 ) -> Leaderboard:
     boards: list[Board] = []
-    for contenders in board_groups(submissions):
-        boards.append(_compared(_board(contenders, ranking), boards, ranking))
+    for entries in board_groups(submissions):
+        boards.append(_compared(_board(entries, ranking), boards, ranking))
     boards += [_quoted_board(table, ranking) for table in quoted]
     boards.sort(key=lambda board: (board.family, board.budget_steps or 0))
     return Leaderboard(metric=ranking.by.name, seed=ranking.seed, resamples=ranking.resamples, boards=tuple(boards))
 
 
-def _board(contenders: Mapping[str, BoardEntry], ranking: Ranking) -> Board:
-    benchmark = next(iter(contenders.values())).benchmark
+def _board(entries: Mapping[str, BoardEntry], ranking: Ranking) -> Board:
+    benchmark = next(iter(entries.values())).benchmark
     regime = benchmark.regime
-    values_by = {label: each.ranked_value(ranking.by) for label, each in contenders.items()}
+    values_by = {label: each.ranked_value(ranking.by) for label, each in entries.items()}
     merits = {label: ranking.by.merit(value) for label, value in values_by.items() if value is not None}
     places = ranks(merits)
-    figures = {label: _estimates(each.entry, ranking) for label, each in contenders.items()}
-    rows = [_row(label, each, places.get(label), figures[label].estimates) for label, each in contenders.items()]
+    figures = {label: _estimates(each.entry, ranking) for label, each in entries.items()}
+    rows = [_row(label, each, places.get(label), figures[label].estimates) for label, each in entries.items()]
     faults = grouped(((fault, label) for label, each in figures.items() for fault in each.faults), lambda pair: pair[0])
     gaps = [f"No figure for {listing(label for _, label in pairs)}: {fault}." for fault, pairs in faults.items()]
-    conditions = {result.conditions for each in contenders.values() for result in each.entry.counted}
+    conditions = {result.conditions for each in entries.values() for result in each.entry.counted}
     values = {name: {getattr(each, name) for each in conditions} for name in Conditions.model_fields}
     shared = Conditions(**{name: next(iter(found)) for name, found in values.items() if len(found) == 1})
     assumable = benchmark.assumable_conditions.stated() if shared.stated() else {}
@@ -83,7 +83,7 @@ def _board(contenders: Mapping[str, BoardEntry], ranking: Ranking) -> Board:
         conditions=shared,
         assumed_conditions=Conditions(**{name: value for name, value in assumable.items() if values[name] == {None}}),
         rows=tuple(sorted(rows, key=lambda row: (row.rank or len(rows) + 1, row.label))),
-        notes=(*board_notes(contenders), *gaps),
+        notes=(*board_notes(entries), *gaps),
     )
 
 
@@ -146,17 +146,17 @@ def _estimates(entry: Entry, ranking: Ranking) -> _Figures:
     return found
 
 
-def _row(label: str, contender: BoardEntry, rank: int | None, estimates: dict[str, Estimate]) -> Row:
-    entry = contender.entry
+def _row(label: str, board_entry: BoardEntry, rank: int | None, estimates: dict[str, Estimate]) -> Row:
+    entry = board_entry.entry
     return Row(
-        algorithm=contender.algorithm,
-        source=str(contender.submission.path),
-        reference=contender.reference,
+        algorithm=board_entry.algorithm,
+        source=str(board_entry.submission.path),
+        reference=board_entry.reference,
         label=label,
         rank=rank,
         metrics=estimates,
-        evidence=contender.submission.evidence(entry.results),
-        capacity=contender.submission.capacity(contender.algorithm, contender.benchmark),
+        evidence=board_entry.submission.evidence(entry.results),
+        capacity=board_entry.submission.capacity(board_entry.algorithm, board_entry.benchmark),
         tasks={
             task: TaskScore(
                 mean=fmean(result.score for result in results),

@@ -36,14 +36,14 @@ class BoardEntry:
 
 
 def board_groups(submissions: Sequence[Submission]) -> list[dict[str, BoardEntry]]:
-    """The contenders of each board by their labels, from the smallest budget of a family to its largest."""
+    """The entries of each board by their labels, from the smallest budget of a family to its largest."""
     _refuse_unusable(submissions)
     pairs = [(submission, benchmark) for submission in submissions for benchmark in submission.benchmarks.values()]
     pairs.sort(key=lambda pair: (pair[1].suite.family, pair[1].regime.budget_steps if pair[1].regime else 0))
     groups = [
-        _each_loan_once(contenders)
+        _each_loan_once(entries)
         for alike in grouped(pairs, lambda pair: _identity(pair[1])).values()
-        for contenders in _divided(alike)
+        for entries in _divided(alike)
     ]
     labels = _labels(groups)
     return [{labels[each.submission.path, each.algorithm]: each for each in group} for group in groups]
@@ -80,18 +80,18 @@ def _refuse_unusable(submissions: Sequence[Submission]) -> None:
     problems.raise_any()
 
 
-def _each_loan_once(contenders: Sequence[BoardEntry]) -> list[BoardEntry]:
+def _each_loan_once(entries: Sequence[BoardEntry]) -> list[BoardEntry]:
     """Baselines that several sources borrow, or that one of them owns, are still one entry."""
 
     def scores(each: BoardEntry) -> tuple[object, ...]:
         return spelling_key(each.algorithm), *((one.task, one.seed, one.score) for one in each.entry.counted)
 
-    if not any(each.reference for each in contenders):
-        return list(contenders)
+    if not any(each.reference for each in entries):
+        return list(entries)
     return [
-        contender
-        for alike in grouped(contenders, scores).values()
-        for contender in [each for each in alike if not each.reference] or alike[:1]
+        board_entry
+        for alike in grouped(entries, scores).values()
+        for board_entry in [each for each in alike if not each.reference] or alike[:1]
     ]
 
 

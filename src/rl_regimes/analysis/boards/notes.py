@@ -12,30 +12,30 @@ from rl_regimes.utils.text import count, listing
 FEW_RUNS = 5
 
 
-def board_notes(contenders: Mapping[str, BoardEntry]) -> Iterator[str]:
-    """`contenders` by their labels."""
-    remarks = [(remark, label) for label, each in contenders.items() for remark in _entry_remarks(each)]
+def board_notes(entries: Mapping[str, BoardEntry]) -> Iterator[str]:
+    """`entries` by their labels."""
+    remarks = [(remark, label) for label, each in entries.items() for remark in _entry_remarks(each)]
     for remark, pairs in grouped(remarks, lambda pair: pair[0]).items():
-        everyone = len(pairs) == len(contenders) > 1
+        everyone = len(pairs) == len(entries) > 1
         yield f"{'Every entry' if everyone else listing([label for _, label in pairs], most=20)}: {remark}"
-    yield from _unborrowed(contenders)
-    yield from _differing_budgets(contenders)
-    yield from _differing_iterations(contenders)
-    yield from _unscaled_tasks(contenders)
-    yield from _differing_conditions(contenders)
-    yield from _differing_regime_settings(contenders)
-    yield from _unusual_observations(contenders)
-    yield from _identical_baselines(contenders)
-    unread = dict.fromkeys(name for each in contenders.values() for name in each.submission.unread_columns)
+    yield from _unborrowed(entries)
+    yield from _differing_budgets(entries)
+    yield from _differing_iterations(entries)
+    yield from _unscaled_tasks(entries)
+    yield from _differing_conditions(entries)
+    yield from _differing_regime_settings(entries)
+    yield from _unusual_observations(entries)
+    yield from _identical_baselines(entries)
+    unread = dict.fromkeys(name for each in entries.values() for name in each.submission.unread_columns)
     if unread:
         yield f"Columns that were not read: {listing(unread)}."
 
 
-def _entry_remarks(contender: BoardEntry) -> Iterator[str]:
-    entry, regime = contender.entry, contender.benchmark.regime
-    stated = contender.submission.entry(contender.algorithm, contender.benchmark)
-    if contender.reference:
-        yield f"borrowed from the reference {contender.reference}."
+def _entry_remarks(board_entry: BoardEntry) -> Iterator[str]:
+    entry, regime = board_entry.entry, board_entry.benchmark.regime
+    stated = board_entry.submission.entry(board_entry.algorithm, board_entry.benchmark)
+    if board_entry.reference:
+        yield f"borrowed from the reference {board_entry.reference}."
     if stated.source:
         yield f"scores from {stated.source.rstrip('.')}."
     if failed := failures_in_words(entry.counted):
@@ -66,9 +66,9 @@ def _entry_remarks(contender: BoardEntry) -> Iterator[str]:
         yield f"a variant: {stated.variant.rstrip('.')}."
 
 
-def _unborrowed(contenders: Mapping[str, BoardEntry]) -> Iterator[str]:
+def _unborrowed(entries: Mapping[str, BoardEntry]) -> Iterator[str]:
     """Baselines that a source meant to borrow are never missing from a board without a word."""
-    for submission, benchmark in {each.submission: each.benchmark for each in contenders.values()}.items():
+    for submission, benchmark in {each.submission: each.benchmark for each in entries.values()}.items():
         for pin in submission.absent_references:
             yield (
                 f"{submission.path} borrows from {pin.sha256}, which is not on this machine, so those baselines are "
@@ -84,18 +84,18 @@ def _unborrowed(contenders: Mapping[str, BoardEntry]) -> Iterator[str]:
             )
 
 
-def _differing_budgets(contenders: Mapping[str, BoardEntry]) -> Iterator[str]:
-    unbudgeted = (each for each in contenders.values() if not each.benchmark.regime)
+def _differing_budgets(entries: Mapping[str, BoardEntry]) -> Iterator[str]:
+    unbudgeted = (each for each in entries.values() if not each.benchmark.regime)
     steps = {result.steps for each in unbudgeted for result in each.entry.counted if result.steps is not None}
     if len(steps) > 1:
         yield f"Runs trained for {min(steps):,.0f} to {max(steps):,.0f} steps. Name their regimes to part them."
 
 
-def _differing_iterations(contenders: Mapping[str, BoardEntry]) -> Iterator[str]:
+def _differing_iterations(entries: Mapping[str, BoardEntry]) -> Iterator[str]:
     """An iteration's length is not known, and may differ by algorithm, so this cannot cost an entry its rank."""
     ends = {
         label: found
-        for label, each in contenders.items()
+        for label, each in entries.items()
         if (found := [r.curve.at[-1] for r in each.entry.counted if r.curve and r.curve.unit == "iteration"])
     }
     last = max(map(max, ends.values()), default=0)
@@ -105,21 +105,21 @@ def _differing_iterations(contenders: Mapping[str, BoardEntry]) -> Iterator[str]
         yield f"Runs go up to iteration {last:,.0f}, but some stop early and count as they stood: {listing(short)}."
 
 
-def _unscaled_tasks(contenders: Mapping[str, BoardEntry]) -> Iterator[str]:
-    first = next(iter(contenders.values())).entry
+def _unscaled_tasks(entries: Mapping[str, BoardEntry]) -> Iterator[str]:
+    first = next(iter(entries.values())).entry
     for task in first.tasks:
         if task not in first.reference.scores:
             means = [
                 f"{label} {sum(result.score for result in results) / len(results):,.1f}"
-                for label, each in contenders.items()
+                for label, each in entries.items()
                 if (results := each.entry.whole_tasks.get(task))
             ]
             raw = f" Raw means: {listing(means, most=20)}." if means else ""
             yield f"{task} has no reference score and is in no aggregate.{raw}"
 
 
-def _differing_conditions(contenders: Mapping[str, BoardEntry]) -> Iterator[str]:
-    stated = {label: {result.conditions for result in each.entry.counted} for label, each in contenders.items()}
+def _differing_conditions(entries: Mapping[str, BoardEntry]) -> Iterator[str]:
+    stated = {label: {result.conditions for result in each.entry.counted} for label, each in entries.items()}
     for name in Conditions.model_fields:
         pairs = {(str(getattr(each, name)), label) for label, found in stated.items() for each in found}
         by_value = grouped(sorted(pairs), lambda pair: pair[0])
@@ -131,9 +131,9 @@ def _differing_conditions(contenders: Mapping[str, BoardEntry]) -> Iterator[str]
             yield f"{name} is {'; '.join(parts)}."
 
 
-def _differing_regime_settings(contenders: Mapping[str, BoardEntry]) -> Iterator[str]:
+def _differing_regime_settings(entries: Mapping[str, BoardEntry]) -> Iterator[str]:
     """They make no entry a variant, and two submissions may give one custom regime different ones."""
-    brought = {label: each.benchmark.regime.settings for label, each in contenders.items() if each.benchmark.regime}
+    brought = {label: each.benchmark.regime.settings for label, each in entries.items() if each.benchmark.regime}
     for name in sorted({name for settings in brought.values() for name in settings}):
         by_value = grouped(brought, lambda label: str(brought[label].get(name, "nothing")))  # noqa: B023
         if len(by_value) > 1:
@@ -141,12 +141,12 @@ def _differing_regime_settings(contenders: Mapping[str, BoardEntry]) -> Iterator
             yield f"The regime sets {name} to {'; '.join(parts)}."
 
 
-def _unusual_observations(contenders: Mapping[str, BoardEntry]) -> Iterator[str]:
-    if not any(result.run and result.run.observation for each in contenders.values() for result in each.entry.counted):
+def _unusual_observations(entries: Mapping[str, BoardEntry]) -> Iterator[str]:
+    if not any(result.run and result.run.observation for each in entries.values() for result in each.entry.counted):
         return
     seen = dict.fromkeys(
         ((result.run.observation or "the family's usual ones") if result.run else "not stated", label)
-        for label, each in contenders.items()
+        for label, each in entries.items()
         for result in each.entry.counted
         if not result.failure
     )
@@ -155,10 +155,10 @@ def _unusual_observations(contenders: Mapping[str, BoardEntry]) -> Iterator[str]
     yield f"Observations {'differ' if len(by_format) > 1 else 'are not the usual ones'}: {'; '.join(parts)}."
 
 
-def _identical_baselines(contenders: Mapping[str, BoardEntry]) -> Iterator[str]:
+def _identical_baselines(entries: Mapping[str, BoardEntry]) -> Iterator[str]:
     without_target_network = {
         each.algorithm
-        for each in contenders.values()
+        for each in entries.values()
         if any(result.run and result.run.settings.get("target_sync_updates") == 1 for result in each.entry.counted)
     }
     if {"dqn", "double-q"} <= without_target_network:

@@ -21,7 +21,7 @@ from rl_regimes.schemas.definitions.regime import (
 from rl_regimes.schemas.files.manifest import AlgorithmEntry, Manifest, PinnedSubmission
 from rl_regimes.schemas.files.run import Run
 from rl_regimes.utils.collections import grouped
-from rl_regimes.utils.text import listing
+from rl_regimes.utils.text import count, listing, printable
 
 CORE_ALGORITHMS = ("dqn", "double-q", "dueling", "prioritized", "c51", "qr-dqn", "iqn")
 UNSTATED_REGIME = "unstated"
@@ -80,6 +80,10 @@ class Result:
         seed = "" if self.seed is None else f", seed {self.seed}"
         return f"{self.algorithm} on {self.task}{seed}"
 
+    def __repr__(self) -> str:
+        outcome = "failed" if self.failure else "planned" if self.planned else f"score {self.score:g}"
+        return printable(f"<Result {self} in {self.regime}: {outcome}>")
+
 
 @dataclass(frozen=True)
 class BorrowedBaseline:
@@ -136,6 +140,10 @@ class RegimeRuns:
     """By algorithm: the offers that were taken."""
     refused_loans: tuple[BorrowedBaseline, ...] = ()
     """Offers whose conditions are known not to match."""
+
+    def __repr__(self) -> str:
+        contents = f"{count(len(self.by_algorithm), 'algorithm')}, {count(len(self.results), 'result')}"
+        return printable(f"<RegimeRuns {self.name} on {self.suite.name}: {contents}>")
 
     @cached_property
     def own(self) -> list[Result]:
@@ -200,9 +208,9 @@ class Submission:
     kind: Kind = "submission"
     own_suites: Mapping[str, Suite] = field(default_factory=dict)
     """Those that the manifest defines."""
-    lenders: "Mapping[str, Submission]" = field(default_factory=dict, repr=False)
+    lenders: "Mapping[str, Submission]" = field(default_factory=dict)
     """The references that were found, by the names that their loans carry."""
-    spare_packs: "Callable[[], Mapping[str, Submission]]" = field(default=dict, repr=False)
+    spare_packs: "Callable[[], Mapping[str, Submission]]" = field(default=dict)
     """Returns the packs that it could borrow from and does not."""
     reference_names: tuple[str, ...] = ()
     """The references that were named on reading, beyond the manifest's own."""
@@ -212,12 +220,16 @@ class Submission:
     """Those that were not at hand, so that what they would lend is not known."""
     altered_references: tuple[PinnedSubmission, ...] = ()
     """Those whose folder has another hash."""
-    read_again: "Callable[[str | None, str | None], Submission] | None" = field(default=None, repr=False)
+    read_again: "Callable[[str | None, str | None], Submission] | None" = None
     """For data with no file behind it: the same scores, with another default regime and `proposes`."""
     unjudged_trials: tuple[str, ...] = ()
     """Those that a check set aside."""
     replays: Mapping[str, ReplayCheck] | None = None
     """By each measured result's source, if a replay was asked for."""
+
+    def __repr__(self) -> str:
+        contents = f"{count(len(self.algorithms), 'algorithm')}, {count(len(self.results), 'result')}"
+        return printable(f"<Submission {self.path}: {contents} in {listing(self.benchmarks, most=4)}>")
 
     @property
     def results(self) -> list[Result]:

@@ -16,6 +16,7 @@ from rl_regimes.readers.submissions.submission import read_submission
 from rl_regimes.schemas.definitions.capacity import Capacity
 from rl_regimes.schemas.files.manifest import MANIFEST_NAME, AlgorithmEntry, Manifest, PinnedSubmission, Reference
 from rl_regimes.schemas.submission import CORE_ALGORITHMS, BorrowedBaseline, RegimeRuns, Submission
+from rl_regimes.utils.deferred import Deferred
 from rl_regimes.utils.errors import InputError, Problem, Problems, unknown_name
 from rl_regimes.utils.text import spelling_key
 
@@ -60,7 +61,7 @@ def with_references(submission: Submission, registry: Registry, given: Reference
     """Return the submission with the baselines that it borrows from its manifest's references and the `given` ones."""
     references = (*submission.manifest.references, *unlisted(given.names, submission.manifest))
     if not references:
-        return replace(submission, spare_packs=partial(_spare_packs, _families(submission), (), registry))
+        return replace(submission, spare_packs=Deferred(partial(_spare_packs, _families(submission), (), registry)))
     submission = replace(submission, manifest=submission.manifest.model_copy(update={"references": references}))
     where = str(submission.path / MANIFEST_NAME if submission.path.is_dir() else submission.path)
     problems, lenders = Problems(), dict[str, Submission]()
@@ -97,7 +98,7 @@ def with_references(submission: Submission, registry: Registry, given: Reference
         submission,
         benchmarks=benchmarks,
         lenders=lenders,
-        spare_packs=partial(_spare_packs, _families(submission), tuple(lenders), registry),
+        spare_packs=Deferred(partial(_spare_packs, _families(submission), tuple(lenders), registry)),
         reference_folders=tuple(folders),
         reference_names=given.names,
         absent_references=tuple(absent),

@@ -1,11 +1,12 @@
 """Reads a submission's folder or a bare score table, and reports every problem in one pass."""
 
+import copyreg
 from collections.abc import Iterable, Sequence
-from functools import partial
 from pathlib import Path
 
 from rl_regimes.plugins import TableRow
 from rl_regimes.plugins.registry import Registry
+from rl_regimes.readers.submissions.capacities import standard_capacities
 from rl_regimes.readers.submissions.contents import Contents, read_contents
 from rl_regimes.readers.submissions.definitions import Definitions
 from rl_regimes.readers.submissions.manifest import resolve_manifest
@@ -14,6 +15,9 @@ from rl_regimes.schemas.submission import CORE_ALGORITHMS, UNSTATED_REGIME, Regi
 from rl_regimes.utils.collections import grouped
 from rl_regimes.utils.errors import InputError, Problem, Problems
 from rl_regimes.utils.text import listing
+
+# A submission that was loaded from memory keeps its contents, and pickle refuses their default `failures`, a proxy.
+copyreg.pickle(Contents, lambda contents: (Contents, tuple(contents._replace(failures=dict(contents.failures)))))
 
 
 def read_submission(
@@ -110,5 +114,5 @@ def _benchmark(name: str, results: Sequence[Result], definitions: Definitions) -
         reference=definitions.reference(suite),
         declared_conditions=declared,
         results=tuple(results),
-        standard_capacity=partial(definitions.standard_capacity, regime, results[0].conditions),
+        standard_capacity=standard_capacities(regime, results[0].conditions, definitions),
     )

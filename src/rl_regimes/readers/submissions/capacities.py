@@ -1,0 +1,69 @@
+"""The capacity of each algorithm's standard network in one regime, held as a table so that it can be pickled."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import NamedTuple, TypeVar
+
+from rl_regimes.plugins import Capacity, Conditions, Regime
+from rl_regimes.readers.submissions.definitions import Definitions
+from rl_regimes.utils.deferred import Deferred
+
+Value = TypeVar("Value")
+
+
+class _Table(NamedTuple):
+    """An error stands in place of a value that could not be computed, and is raised only if that value is asked for."""
+
+    actions: Mapping[str, int | Exception]
+    """The number of actions of each task of the regime's family."""
+    capacities: Mapping[str, Mapping[str, Capacity | Exception | None]]
+    """By algorithm, then by task."""
+
+
+@dataclass(frozen=True)
+class StandardCapacities:
+    """The callable behind `RegimeRuns.standard_capacity`."""
+
+    table: Deferred[_Table]
+
+    def __call__(self, algorithm: str, tasks: Iterable[str]) -> Capacity | None:
+        actions, capacities = self.table()
+        if algorithm not in capacities:
+            return None
+        known = [task for task in tasks if task in actions]
+        largest = max(known, key=lambda task: _unless_failed(actions[task]), default=None)
+        return None if largest is None else _unless_failed(capacities[algorithm][largest])
+
+
+def standard_capacities(regime: Regime | None, conditions: Conditions, definitions: Definitions) -> StandardCapacities:
+    """Return the regime's capacities. The table is filled on first use, since a plugin's tasks may be slow to make."""
+    return StandardCapacities(Deferred(cache(partial(_table, regime, conditions, definitions))))
+
+
+def _table(regime: Regime | None, conditions: Conditions, definitions: Definitions) -> _Table:
+    family = definitions.registry.families.get(regime.family) if regime else None
+    if not (regime and family):
+        return _Table({}, {})
+    actions: dict[str, int | Exception] = {}
+    capacities: dict[str, dict[str, Capacity | Exception | None]] = {
+        name: {} for name, algorithm in definitions.registry.algorithms.items() if algorithm.standard_capacity
+    }
+    for task in family.tasks:
+        try:
+            actions[task] = family.spec(task, conditions.over(regime.conditions)).actions
+        except Exception as error:
+            actions[task] = error
+            continue
+        for name, by_task in capacities.items():
+            try:
+                by_task[task] = definitions.standard_capacity(regime, conditions, name, [task])
+            except Exception as error:
+                by_task[task] = error
+    return _Table(actions, capacities)
+
+
+def _unless_failed(value: Value | Exception) -> Value:
+    if isinstance(value, Exception):
+        raise value
+    return value

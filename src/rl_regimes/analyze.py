@@ -4,7 +4,7 @@ Each takes sources as `rl_regimes.leaderboard` does, and the same `Options`.
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
@@ -14,7 +14,7 @@ from rl_regimes.analysis.analyses.gains import gain_section
 from rl_regimes.analysis.analyses.reversals import analyse_ranks
 from rl_regimes.analysis.analyses.subsets import ATARI_5_TABLE, atari_5_estimates, suite_section
 from rl_regimes.analysis.analyses.summaries import capacity_section
-from rl_regimes.analysis.boards.board_entries import BoardEntries, entries_by_board, retraining
+from rl_regimes.analysis.boards.board_entries import BoardEntries, entries_by_board, unranked_problem
 from rl_regimes.api.arguments import listed
 from rl_regimes.api.loading import Source
 from rl_regimes.api.registration import registry
@@ -50,7 +50,7 @@ def ranks(*sources: Source, at: Iterable[float] = (), **options: Unpack[Options]
     `at` names points of the curves, in steps or in a table's iterations, to compare in place of regimes.
     """
     at = list(at)
-    chosen, notes = _on_shared_tasks(selection(sources, allow_quoted=not at, **options))
+    chosen, notes = _on_shared_tasks(selection(sources, options, allow_quoted=not at))
     boards = entries_by_board(chosen.submissions, chosen.ranking)
     found = analyse_ranks(boards, chosen.quoted, at, chosen.ranking, notes)
     return found.model_copy(update={"namesakes": _namesakes(boards)})
@@ -61,7 +61,7 @@ def curves(*sources: Source, per_task: bool = False, frames: bool = False, **opt
 
     `per_task` gives each task's raw scores instead. `frames` counts emulator frames in place of steps.
     """
-    chosen = selection(sources, **options)
+    chosen = selection(sources, options)
     boards, ranking = entries_by_board(chosen.submissions, chosen.ranking), chosen.ranking
     metrics = [ranking.by] if "metric" in options else [registry().metrics[name] for name in CURVE_METRICS]
     sections = []
@@ -84,7 +84,7 @@ def gain(
     *sources: Source, algorithm: str | None = None, parent: str | None = None, **options: Unpack[Options]
 ) -> GainAnalysis:
     """One algorithm's gain over each other entry. By default it is the proposed one, and its parent the stated one."""
-    chosen = selection(sources, **options)
+    chosen = selection(sources, options)
     boards = entries_by_board(chosen.submissions, chosen.ranking)
     label = _label(algorithm, boards)
     if parent:
@@ -96,12 +96,14 @@ def gain(
     for board in (board for board in boards if label in board.ranked):
         own = board.entries[label]
         sections.append(gain_section(board, label, parent or parent_of(own.algorithm, own.submission, registry())))
-    return GainAnalysis(**_method(chosen, boards), sections=tuple(sections), notes=_passed_over(label, boards))
+    return GainAnalysis(
+        **_method(chosen, boards), sections=tuple(sections), notes=tuple(_boards_without(label, boards))
+    )
 
 
 def capacity(*sources: Source, **options: Unpack[Options]) -> CapacityAnalysis:
     """Parameters, value representation and FLOPs beside the score, in each regime."""
-    chosen = selection(sources, **options)
+    chosen = selection(sources, options)
     boards = entries_by_board(chosen.submissions, chosen.ranking)
     return CapacityAnalysis(**_method(chosen, boards), sections=tuple(map(capacity_section, boards)))
 
@@ -118,7 +120,7 @@ def efficiency(
     The level is its score in the same regime, or in the regime `level_from`; at the end, or `at` a point of its curves.
     """
     shown = options.pop("regime", None) if level_from else None  # The level's regime must be read too.
-    chosen, notes = selection(sources, **options), list[str]()
+    chosen, notes = selection(sources, options), list[str]()
     if level_from:
         chosen, notes = _on_shared_tasks(chosen)
     boards = entries_by_board(chosen.submissions, chosen.ranking)
@@ -128,13 +130,14 @@ def efficiency(
     if level_from:
         source = next((board for board in holders if level_from in (board.name, board.benchmark.name)), None)
         if not source:
+            _require_ranked(label, [board for board in boards if level_from in (board.name, board.benchmark.name)])
             raise InputError(
                 unknown_name("level_from", f"regime of {label}", level_from, [each.name for each in holders])
             )
         names = regimes_meant(chosen.submissions, shown, registry())
         pairs = [(board, source) for board in boards if board.benchmark.name in names]
     else:
-        notes += _passed_over(label, boards)
+        notes += _boards_without(label, boards)
     sections = [efficiency_section(board, source, label, at) for board, source in pairs]
     if not any(section.rows for section in sections):
         raise _no_curves("efficiency", boards)
@@ -150,20 +153,22 @@ def suite(*sources: Source, full: str | None = None, **options: Unpack[Options])
     if name and tasks:
         raise InputError(Problem("suite", "both a suite and tasks are named.", "give one or the other."))
     options["suite"] = full
-    chosen = selection(sources, **options)
+    chosen = selection(sources, options)
     if not full:
         chosen = _on_widest_tasks(chosen)
-    problems, sections, estimates = Problems(), [], list[Atari5Estimate]()
+    problems, sections, estimates, unestimated = Problems(), [], list[Atari5Estimate](), list[str]()
     boards = entries_by_board([each.with_benchmarks(_scaled) for each in chosen.submissions], chosen.ranking)
     for board in boards:
         if board.benchmark.suite.family == ATARI.name:
-            estimates += atari_5_estimates(board, ATARI.tables[ATARI_5_TABLE])
+            found, faulty = atari_5_estimates(board, ATARI.tables[ATARI_5_TABLE])
+            estimates += found
+            unestimated += faulty
         with problems.gathered():
             sections.append(suite_section(board, _subset(board, name or "atari-26", tasks)))
     # Five games are all that Atari-5 needs. Any other request must give a comparison.
     if not sections and not (estimates and name == "atari-5"):
         raise problems.error()
-    notes = tuple(f"Not compared: {problem.cause}" for problem in problems.error().problems)
+    notes = (*(f"Not compared: {problem.cause}" for problem in problems.error().problems), *unestimated)
     return SuiteAnalysis(**_method(chosen, boards), sections=tuple(sections), atari_5=tuple(estimates), notes=notes)
 
 
@@ -172,7 +177,7 @@ def profile(*sources: Source, thresholds: Iterable[float] = THRESHOLDS, **option
     levels = sorted(set(map(float, thresholds)))
     if not levels or not all(map(math.isfinite, levels)):
         raise InputError(Problem("thresholds", f"found {levels}.", "give one or more finite numbers."))
-    chosen = selection(sources, **options)
+    chosen = selection(sources, options)
     boards = entries_by_board(chosen.submissions, chosen.ranking)
     return ProfileAnalysis(
         seed=chosen.ranking.seed,
@@ -193,11 +198,19 @@ def _namesakes(boards: Sequence[BoardEntries]) -> dict[str, str]:
 
 
 def _no_curves(where: str, boards: Sequence[BoardEntries]) -> InputError:
-    unranked = [board.why_unranked() for board in boards if not board.ranked]
+    cause = "no entry has learning curves on every task."
     fix = "give runs that `regimes run` measured, or a table with a step, frame or iteration column."
-    if unranked:
-        fix = retraining(boards) or f"{fix} Name the tasks that were run with --suite or --task."
-    return InputError(Problem(where, " ".join(["no entry has learning curves on every task.", *unranked]), fix))
+    if not (unranked := [board.why_unranked() for board in boards if not board.ranked]):
+        return InputError(Problem(where, cause, fix))
+    return InputError(
+        unranked_problem(
+            where,
+            " ".join([cause, *unranked]),
+            [board for board in boards if not board.ranked],
+            fix=f"{fix} Name the tasks that were run with `suite` or `tasks`.",
+            cli_fix=f"{fix} Name the tasks that were run with --suite or --task.",
+        )
+    )
 
 
 def _definitions(board: BoardEntries) -> Definitions:
@@ -222,19 +235,25 @@ def _label(name: str | None, boards: Sequence[BoardEntries]) -> str:
     if len(found) != 1:
         cause = "several entries fit." if found else "none is named or proposed."
         raise InputError(Problem("algorithm", cause, f"add --algorithm with {listing(found or entries, 'or')}."))
-    if not any(found[0] in board.ranked for board in boards):
-        reasons = " ".join(board.why_unranked(found[0]) for board in boards if found[0] in board.entries)
-        fix = retraining(boards, found[0]) or "name the tasks that were run with --suite or --task, or another metric."
-        raise InputError(Problem("algorithm", f"it cannot be ranked. {reasons}", fix))
+    _require_ranked(found[0], boards)
     return found[0]
 
 
-def _passed_over(label: str, boards: Sequence[BoardEntries]) -> tuple[str, ...]:
-    return tuple(
-        f"{label} is not ranked on the board {board.name}, so it is not set against {listing(others)} there."
-        for board in boards
-        if label not in board.ranked and (others := [each for each in board.entries if each != label])
-    )
+def _require_ranked(label: str, boards: Sequence[BoardEntries]) -> None:
+    """Raise `InputError` with the reasons, if the entry is on some of these boards and is ranked on none."""
+    holders = [board for board in boards if label in board.entries]
+    if holders and not any(label in board.ranked for board in holders):
+        reasons = " ".join(board.why_unranked(label) for board in holders)
+        raise InputError(unranked_problem("algorithm", f"{label} cannot be ranked. {reasons}", holders, label))
+
+
+def _boards_without(label: str, boards: Sequence[BoardEntries]) -> Iterator[str]:
+    """Yield a note for each board that an analysis of this entry leaves out, because it is not ranked there."""
+    for board in (board for board in boards if label not in board.ranked):
+        others = [other for other in board.entries if other != label]
+        consequence = f", so it is not compared with {listing(others)} there" if others else ""
+        reason = f" It {board.reason(label)}." if label in board.entries else ""
+        yield f"{label} is not ranked on the board {board.name}{consequence}.{reason}"
 
 
 def _benchmarks(chosen: Selection) -> list[RegimeRuns]:
@@ -294,6 +313,7 @@ def _subset(board: BoardEntries, name: str, tasks: Sequence[str]) -> Suite:
             Problem("suite", f"in {board.name} no task was run beyond {subset.name}.", "name a smaller subset.")
         )
     if not board.ranked:
-        fix = retraining([board]) or "name another full set."
-        raise InputError(Problem("suite", f"nothing can be ranked. {board.why_unranked()}", fix))
+        cause = f"nothing can be ranked. {board.why_unranked()}"
+        fix, cli_fix = (f"name a suite that the entries ran with {name}." for name in ("`full`", "--full"))
+        raise InputError(unranked_problem("suite", cause, [board], fix=fix, cli_fix=cli_fix))
     return subset

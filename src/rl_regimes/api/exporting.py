@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from rl_regimes.analysis.boards.entry import normalise
-from rl_regimes.analysis.boards.integrity import duplicates, failures_in_words
+from rl_regimes.analysis.boards.entry import Entry, normalise
 from rl_regimes.plugins import Conditions
+from rl_regimes.protocol.eligibility import Eligibility
 from rl_regimes.schemas.submission import RegimeRuns, Result, Submission
 from rl_regimes.utils.errors import InputError, Problem, Problems, unknown_name
 from rl_regimes.utils.text import listing, spelling_key
@@ -22,14 +22,29 @@ Item = TypeVar("Item")
 
 
 def to_frame(submission: Submission, *, curves: bool = False) -> "DataFrame":
-    """A tidy table, with a row for each run, or for each point of its curve. It can be loaded again.
+    """Return a submission's scores as a tidy pandas DataFrame, which `load` can read again.
 
-    A run that failed has NaN for its score, and its cause under `failure`.
+    Every run is included, even one that a leaderboard would not rank. A failed run has NaN for its score, and its cause
+    in the `failure` column.
+
+    Args:
+        submission: The results to convert, as returned by `load` or `run`.
+        curves: Whether to give a row for each point of a run's learning curve, in place of one row for each run.
+
+    Returns:
+        A DataFrame with the columns `algorithm`, `regime`, `task`, `seed`, `step` or `iteration`, `score`,
+        `normalised`, `reference_table`, `failure` and `borrowed_from`, then one for each evaluation condition. A column
+        that would be empty is left out.
+
+    Raises:
+        InputError: If pandas is not installed.
     """
     try:
         import pandas
     except ImportError:
-        raise InputError(Problem("pandas", "it is not installed.", "pip install pandas.")) from None
+        raise InputError(
+            Problem("pandas", "`to_frame` needs pandas, which is not installed.", "pip install pandas.")
+        ) from None
     rows = [row for each in submission.benchmarks.values() for run in each.results for row in _rows(run, each, curves)]
     order = ["algorithm", "regime", "task", "seed", "step", "iteration", "score", "normalised", "reference_table"]
     order += ["failure", "borrowed_from", *Conditions.model_fields]
@@ -58,16 +73,30 @@ def _rows(result: Result, benchmark: RegimeRuns, curves: bool) -> Iterator[dict[
 def to_arrays(
     submission: Submission, *, normalised: bool, regime: str | None = None, algorithms: Sequence[str] = ()
 ) -> dict[str, NDArray[np.float64]]:
-    """Each algorithm's runs x tasks, as rliable takes them. The columns are the suite's tasks, in its order."""
+    """Return each algorithm's scores as an array of shape [runs, tasks], the input format of rliable.
+
+    Args:
+        submission: The results to convert, as returned by `load` or `run`.
+        normalised: Whether to scale each task's scores so that random play is 0 and the reference score is 1.
+        regime: The regime to convert. Required if the submission has more than one.
+        algorithms: The algorithms to include. By default, all of them.
+
+    Returns:
+        A dict from algorithm name to array. Rows are ordered by seed, and columns follow the suite's task order.
+
+    Raises:
+        InputError: If a leaderboard would not rank one of the algorithms, for example because a run failed, a seed
+            is skipped or episodes were cut. Also if its runs do not form a full matrix, as when seed counts differ.
+    """
     benchmark = _named(submission.benchmarks, "regime", regime) if regime else _only_benchmark(submission)
     tasks, scales, problems, arrays = benchmark.suite.tasks, benchmark.reference.scores, Problems(), {}
     if normalised and (unscaled := [task for task in tasks if task not in scales]):
-        cause = f"{benchmark.reference.name} has no scores for {listing(unscaled)}."
+        cause = f"the reference table {benchmark.reference.name} has no scores for {listing(unscaled)}."
         raise InputError(Problem(str(submission.path), cause, "pass normalised=False, or choose another suite."))
-    names = {name: name for name in benchmark.by_algorithm}
+    names, eligibility = {name: name for name in benchmark.by_algorithm}, Eligibility()
     for name in [_named(names, "algorithm", each) for each in algorithms] or names:
         with problems.gathered():
-            columns = _columns(benchmark, name)
+            columns = _columns(submission, benchmark, name, eligibility)
             scores = [[normalise(r.score, scales[r.task]) if normalised else r.score for r in c] for c in columns]
             arrays[name] = np.array(scores, dtype=np.float64).T
     problems.raise_any()
@@ -84,28 +113,29 @@ def _named(items: Mapping[str, Item], kind: str, name: str) -> Item:
 def _only_benchmark(submission: Submission) -> RegimeRuns:
     benchmark, *others = submission.benchmarks.values()
     if others:
-        raise InputError(Problem("regime", "there are several.", f"name {listing(submission.benchmarks, 'or')}."))
+        cause = f"the submission has {len(submission.benchmarks)} regimes, and an array holds one."
+        raise InputError(Problem("regime", cause, f"set `regime` to {listing(submission.benchmarks, 'or')}."))
     return benchmark
 
 
-def _columns(benchmark: RegimeRuns, algorithm: str) -> list[list[Result]]:
-    """Each task's runs, by seed. What would not make an honest matrix is refused."""
-    by_task = {task: benchmark.by_algorithm[algorithm].get(task, []) for task in benchmark.suite.tasks}
-    results = [result for runs in by_task.values() for result in runs]
-    conditions = {result.conditions for result in results}
+def _columns(
+    submission: Submission, benchmark: RegimeRuns, algorithm: str, eligibility: Eligibility
+) -> list[list[Result]]:
+    """Return each task's runs, ordered by seed. Raises `InputError` unless they may be ranked and fill a matrix."""
+    entry = Entry(benchmark.results_of(algorithm), benchmark.suite.tasks, benchmark.reference)
+    by_task = {task: entry.by_task.get(task, []) for task in entry.tasks}
+    conditions = {result.conditions for result in entry.counted}
     fewest, most = (pick(by_task, key=lambda task: len(by_task[task])) for pick in (min, max))
-    if failed := failures_in_words(results):
-        cause = f"it {failed}."
-    elif not by_task[fewest]:
-        cause = f"it has no score on {listing(task for task, runs in by_task.items() if not runs)}."
-    elif any(result.seed is None for result in results):
-        cause = "it has published means, which are not runs."
-    elif twice := duplicates(results):
-        cause = f"{twice[0][0]} appears twice."
+    if obstacle := next(eligibility.obstacles(entry, submission, benchmark), None):
+        cause = f"this algorithm {obstacle.reason}."
+    elif entry.has_published_means:
+        cause = "this algorithm has published means, and an array needs the score of each run."
     elif any(one.divided_from(other) for one in conditions for other in conditions):
-        cause = "its runs differ in score kind, sticky actions or action set."
+        cause = "this algorithm's runs differ in score kind, sticky actions or action set."
     elif len(by_task[fewest]) < len(by_task[most]):
-        cause = f"its seed counts are uneven: {len(by_task[fewest])} on {fewest} and {len(by_task[most])} on {most}."
+        counts = f"{len(by_task[fewest])} on {fewest} and {len(by_task[most])} on {most}"
+        cause = f"this algorithm's seed counts are uneven: {counts}."
     else:
         return [sorted(runs, key=lambda result: (len(result.seed or ""), result.seed)) for runs in by_task.values()]
-    raise InputError(Problem(algorithm, cause, "name the other algorithms, or take a DataFrame, which holds any runs."))
+    fix = "name only the other algorithms in `algorithms`, or use `to_frame`, which takes any runs."
+    raise InputError(Problem(algorithm, cause, fix))

@@ -4,13 +4,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypedDict
+from typing import Final, TypedDict
 
 from rl_regimes.analysis.boards.build import Ranking
+from rl_regimes.analysis.boards.grouping import refuse_unusable
 from rl_regimes.analysis.stats.bootstrap import DEFAULT_RESAMPLES
 from rl_regimes.api.arguments import PathLike, at_least, listed
 from rl_regimes.api.loading import Source, is_quoted, load_source, path_of, resolve_references, warn_of_idle_references
 from rl_regimes.api.registration import registry
+from rl_regimes.protocol.eligibility import Eligibility
 from rl_regimes.protocol.plugin_metrics import guarded_metrics
 from rl_regimes.readers.references.borrowing import References
 from rl_regimes.readers.references.bundled import read_quoted
@@ -18,89 +20,117 @@ from rl_regimes.readers.submissions.selection import normalised_by, select
 from rl_regimes.schemas.results.quoted import QuotedTable
 from rl_regimes.schemas.submission import Submission
 from rl_regimes.utils.errors import Problem, Problems
-
-if TYPE_CHECKING:
-    pass
-
+from rl_regimes.utils.text import listing
 
 RESAMPLES = range(100, 1_000_001)
 
 
+class Options(TypedDict, total=False):
+    """The keyword arguments that `leaderboard`, `site` and every analysis share. All are optional."""
+
+    regime: str | None
+    """The one regime to show. It is also the regime of a score table that names none. By default, every regime."""
+    suite: str | None
+    """The name of a suite of tasks to rank on. By default, the suite that each source declares."""
+    tasks: str | Sequence[str] | None
+    """The tasks to rank on, in place of a suite."""
+    metric: str
+    """The aggregate to rank by: `median` (the default), `mean`, `p20`, `iqm`, `optimality_gap` or a plugin's."""
+    table: str | None
+    """The name of the table of random and reference scores to normalise by. By default, the protocol's."""
+    references: PathLike | Sequence[PathLike]
+    """Names of packs (sets of trained baselines) to borrow from, or folders in which to find pinned submissions."""
+    seed: int
+    """The bootstrap's random seed. By default, 0."""
+    resamples: int
+    """The number of bootstrap resamples, from 100 to 1,000,000. By default, 2,000."""
+
+
+DEFAULTS: Final = Options(
+    regime=None, suite=None, tasks=None, metric="median", table=None, references=(), seed=0, resamples=DEFAULT_RESAMPLES
+)
+"""The functions and the commands take their defaults from here."""
+
+
 @dataclass(frozen=True)
 class Selection:
-    """What a leaderboard or an analysis is asked about."""
+    """The sources of a leaderboard or an analysis, narrowed as the options ask, and how to rank them."""
 
     submissions: list[Submission]
     quoted: list[QuotedTable]
+    """Published tables that give only aggregates, with no score for each task."""
     ranking: Ranking
 
 
-def selection(
-    sources: Sequence[Source],
-    *,
-    regime: str | None = None,
-    suite: str | None = None,
-    tasks: str | Sequence[str] | None = None,
-    metric: str = "median",
-    table: str | None = None,
-    references: PathLike | Sequence[PathLike] = (),
-    seed: int = 0,
-    resamples: int = DEFAULT_RESAMPLES,
-    allow_quoted: bool = False,
+def selection(sources: Sequence[Source], options: Options, *, allow_quoted: bool = False) -> Selection:
+    """Load and narrow the sources, and refuse any that has a duplicate run or a score that is not finite."""
+    chosen = load_selection(sources, options, Eligibility(), allow_quoted=allow_quoted)
+    refuse_unusable(chosen.submissions)
+    return chosen
+
+
+def with_defaults(options: Options) -> Options:
+    """Return the options with a value for every key. An unknown key raises `TypeError`, as an unknown keyword does."""
+    if unknown := sorted(options.keys() - DEFAULTS.keys()):
+        raise TypeError(f"unexpected keyword argument {unknown[0]!r}. The shared options are {listing(DEFAULTS)}.")
+    return DEFAULTS | options
+
+
+def load_selection(
+    sources: Sequence[Source], options: Options, eligibility: Eligibility, *, allow_quoted: bool
 ) -> Selection:
-    """`regime` picks one, and names a bare table's."""
+    """Load and narrow the sources. Every problem with the sources and the options is raised together."""
+    options = with_defaults(options)
+    regime, suite, tasks, table = options["regime"], options["suite"], listed(options["tasks"]), options["table"]
     problems, submissions, quoted = Problems(), dict[object, Submission](), {}
     if not sources:
         problems.add(Problem("sources", "there is nothing to rank.", "name a submission or a score table."))
-    if resamples not in RESAMPLES:
-        problems.add(Problem("resamples", f"found {resamples}.", f"use {RESAMPLES[0]} to {RESAMPLES[-1]:,}."))
-    at_least(problems, seed=(seed, 0))
+    if options["resamples"] not in RESAMPLES:
+        fix = f"use {RESAMPLES[0]} to {RESAMPLES[-1]:,}."
+        problems.add(Problem("resamples", f"found {options['resamples']}.", fix))
+    at_least(problems, seed=(options["seed"], 0))
     with problems.gathered():
-        registry().metrics.find(metric, "metric")
+        registry().metrics.find(options["metric"], "metric")
     paths = list(map(path_of, sources))
     given = References(tuple(path for path in paths if path and path.is_dir()))
     with problems.gathered():
-        given += resolve_references(references)
+        given += resolve_references(options["references"])
     for source, path in zip(sources, paths, strict=True):
         with problems.gathered():
             if allow_quoted and path and is_quoted(path):
                 found = quoted[path] = read_quoted(str(path), registry())
-                if (
-                    table
-                    or listed(tasks)
-                    or suite not in (None, found.suite.name)
-                    or regime not in (None, found.regime.name)
-                ):
-                    cause = f"it has aggregates only, of {found.regime.name} on {found.suite.name}."
-                    problems.add(Problem(str(path), cause, "name no other regime, tasks or table beside it."))
+                if table or tasks or suite not in (None, found.suite.name) or regime not in (None, found.regime.name):
+                    problems.add(_cannot_be_narrowed(found))
             else:
-                # What is named twice is one source.
+                # A source that is named twice is loaded as one.
                 submissions[path.resolve() if path else id(source)] = load_source(
                     source, regime=regime, references=given
                 )
     problems.raise_any()
-    chosen = list(named_apart(submissions.values()))
+    chosen = list(with_distinct_paths(submissions.values()))
     warn_of_idle_references(given, chosen)
-    chosen = chosen and select(chosen, registry(), regime=regime, suite=suite, tasks=listed(tasks))
+    chosen = chosen and select(chosen, registry(), regime=regime, suite=suite, tasks=tasks)
     metrics = guarded_metrics(registry())
-    ranking = Ranking(list(metrics.values()), metrics[metric], seed, resamples)
+    ranking = Ranking(
+        list(metrics.values()), metrics[options["metric"]], options["seed"], options["resamples"], eligibility.obstacles
+    )
     return Selection(normalised_by(table, chosen, registry()) if table else chosen, list(quoted.values()), ranking)
 
 
-def named_apart(submissions: Iterable[Submission]) -> Iterator[Submission]:
-    """Boards tell sources apart by their paths, and two DataFrames have the same name."""
+def _cannot_be_narrowed(quoted: QuotedTable) -> Problem:
+    regime, suite = quoted.regime.name, quoted.suite.name
+    return Problem(
+        quoted.name,
+        f"this published table has aggregates only, of {regime} on {suite}, so they cannot be recomputed.",
+        f"leave out {quoted.name}, or remove `tasks`, `table` and any other `regime` or `suite`.",
+        f"leave out {quoted.name}, or remove --task, --table and any other --regime or --suite.",
+    )
+
+
+def with_distinct_paths(submissions: Iterable[Submission]) -> Iterator[Submission]:
+    """Yield the submissions with repeated paths numbered. Boards tell sources apart by path; DataFrames share one."""
     seen = Counter[Path]()
-    for each in submissions:
-        seen[each.path] += 1
-        yield each if seen[each.path] == 1 else replace(each, path=Path(f"{each.path} {seen[each.path]}"))
-
-
-class Options(TypedDict, total=False):
-    regime: str | None
-    suite: str | None
-    tasks: str | Sequence[str] | None
-    metric: str
-    table: str | None
-    references: PathLike | Sequence[PathLike]
-    seed: int
-    resamples: int
+    for submission in submissions:
+        path = submission.path
+        seen[path] += 1
+        yield submission if seen[path] == 1 else replace(submission, path=Path(f"{path} {seen[path]}"))

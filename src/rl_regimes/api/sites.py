@@ -1,13 +1,13 @@
-"""Gathers what a site shows: each source checked, the entries that cannot be trusted set apart, and the rest ranked."""
+"""The public function `site`: checks each source, sets apart the entries that may not be ranked, and ranks the rest."""
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 from statistics import fmean
-from typing import TYPE_CHECKING, Any
+from typing import Unpack
 
 import numpy as np
 
@@ -15,18 +15,18 @@ from rl_regimes.analysis.analyses.chart import rank_charts
 from rl_regimes.analysis.boards import curves
 from rl_regimes.analysis.boards.board_entries import entries_by_board
 from rl_regimes.analysis.boards.build import build_leaderboard
-from rl_regimes.analysis.boards.entry import normalise
+from rl_regimes.analysis.boards.entry import Entry, normalise
 from rl_regimes.analysis.boards.integrity import OVERFLOWING_SCORE, not_finite
 from rl_regimes.api.arguments import PathLike
 from rl_regimes.api.loading import Source as Given
 from rl_regimes.api.loading import is_quoted, load_source, path_of, resolve_references
 from rl_regimes.api.registration import registry
-from rl_regimes.api.selection import named_apart, selection
+from rl_regimes.api.selection import Options, load_selection, selection, with_defaults, with_distinct_paths
 from rl_regimes.protocol.checker import check_submission
+from rl_regimes.protocol.eligibility import Eligibility
 from rl_regimes.protocol.episode_replay import replayed
 from rl_regimes.protocol.fix_commands import LEAST_SEEDS, reproducing_command
 from rl_regimes.protocol.lineage import changed_settings
-from rl_regimes.protocol.standings import integrity_fault
 from rl_regimes.readers.references.borrowing import References
 from rl_regimes.reports.site.folder import write_site
 from rl_regimes.schemas.files.run import Run
@@ -36,39 +36,73 @@ from rl_regimes.utils.collections import grouped
 from rl_regimes.utils.errors import InputError, Problem
 from rl_regimes.utils.text import count, listing, printable
 
-if TYPE_CHECKING:
-    pass
-
 CURVE_POINTS = 50
+SITE_TITLE = "Leaderboard"
 
 
-def gather_site(given: Sequence[Given], *, title: str, replay: bool, **options: Any) -> Site:
-    """`options` are a leaderboard's. A source that cannot be read is listed, and stops nothing unless all are so."""
-    submissions, quoted, unreadable = _read(given, options.get("regime"), options.get("references", ()))
+def site(
+    *sources: Given, out: PathLike, title: str = SITE_TITLE, replay: bool = False, **options: Unpack[Options]
+) -> Path:
+    """Check each source, and build a static site with the leaderboards and a page for each algorithm.
+
+    An algorithm that `leaderboard` would not rank is listed with the reason under "Not ranked". So is one that has
+    fewer than 3 seeds on a task, a duplicate run, or a score that is not finite.
+
+    Args:
+        *sources: The results to show, in any form that `leaderboard` takes.
+        out: The folder to write. It may hold an earlier build of the site.
+        title: The heading of the front page.
+        replay: Whether to emulate every stored episode again first. An algorithm whose episodes do not reproduce
+            their scores is not ranked.
+        **options: The keyword arguments of `leaderboard`, which `analyze.Options` describes.
+
+    Returns:
+        The path of the site's front page.
+
+    Raises:
+        InputError: If an option is not valid, or the site would overwrite a file that it did not write. Also if a
+            source cannot be read: the site is then built from the other sources first, and lists the unreadable one.
+    """
+    from rl_regimes.reports.site.pages import FRONT_PAGE, render_site  # Only a site needs Jinja.
+
+    found = gather_site(sources, with_defaults(options), title=title, replay=replay)
+    write_site(render_site(found), Path(out))
+    front_page = Path(out) / FRONT_PAGE
+    if found.unreadable:
+        cause = f"the site was built without {listing(found.unreadable)}, which could not be read."
+        built = Problem(str(front_page), cause, "correct the problems below, and build the site again.")
+        raise InputError(built, *(problem for problems in found.unreadable.values() for problem in problems))
+    return front_page
+
+
+def gather_site(given: Sequence[Given], options: Options, *, title: str, replay: bool) -> Site:
+    """Return everything that the site shows. An unreadable source raises `InputError` only if no other can be read."""
+    submissions, quoted, unreadable = _read(given, options["regime"], options["references"])
     if unreadable and not submissions and not quoted:
         raise InputError(*(problem for problems in unreadable.values() for problem in problems))
     if replay:
         submissions = [
             replayed(each, registry(), sample=None, seed=0, jobs=None, progress=True) for each in submissions
         ]
-    shown = [each for each in quoted if _fits(each, options)] or ([] if submissions else quoted)
-    chosen = selection([*submissions, *shown], allow_quoted=True, **options)
+    shown = [table for table in quoted if _fits(table, options)] or ([] if submissions else quoted)
+    eligibility = Eligibility()
+    chosen = load_selection([*submissions, *shown], options, eligibility, allow_quoted=True)
 
-    # A source is judged whole, whichever of its regimes and tasks are shown.
-    whole = {each.path: each for each in submissions}
+    # A source is checked whole, whichever of its regimes and tasks are shown.
+    whole = {submission.path: submission for submission in submissions}
     sources, entries, ranked = [], list[EntryPage](), []
-    for each in chosen.submissions:
-        report = check_submission(whole[each.path], registry())
-        sources.append(Source(str(each.path), each.manifest.title or str(each.path), report))
-        parts = [(name, part) for name in each.algorithms for part in _parts(name, each)]
-        described = [(name, _in_regime(name, each, part)) for name, part in parts]
-        for name, found in grouped(described, lambda pair: pair[0]).items():
-            entries.append(EntryPage(sources[-1], name, [results for _, results in found]))
-        ranked.append(
-            _keeping(
-                each, [part for (_, part), (_, results) in zip(parts, described, strict=True) if not results.set_apart]
-            )
-        )
+    for narrowed in chosen.submissions:
+        # Selecting reads a source again if one of its references is absent, which loses its replays.
+        submission = replace(narrowed, replays=whole[narrowed.path].replays)
+        report = check_submission(whole[submission.path], registry())
+        sources.append(Source(str(submission.path), submission.manifest.title or str(submission.path), report))
+        eligible = []
+        for name in submission.algorithms:
+            parts = list(_parts(name, submission))
+            described = [_in_regime(name, submission, part, eligibility) for part in parts]
+            entries.append(EntryPage(sources[-1], name, described))
+            eligible += [part for part, results in zip(parts, described, strict=True) if not results.set_apart]
+        ranked.append(_keeping(submission, eligible))
     for table in chosen.quoted:
         sources.append(Source(table.name, table.title, None))
         entries += [EntryPage(sources[-1], name, ()) for name in table.figures]
@@ -95,6 +129,7 @@ def gather_site(given: Sequence[Given], *, title: str, replay: bool, **options: 
 def _read(
     given: Sequence[Given], regime: str | None, named: PathLike | Sequence[PathLike]
 ) -> tuple[list[Submission], list[Given], dict[str, Sequence[Problem]]]:
+    """Return the loaded submissions, the tables of quoted aggregates, and the problems of each unreadable source."""
     paths = list(map(path_of, given))
     places = tuple(path for path in paths if path and os.path.isdir(path))  # noqa: PTH112  (it never raises)
     references = References(places) + resolve_references(named)
@@ -112,19 +147,20 @@ def _read(
         except InputError as error:
             unreadable[name] = error.problems
         except (OSError, UnicodeError) as error:
-            unreadable[name] = [Problem(name, f"its path cannot be used ({error}).", "rename it.")]
-    return list(named_apart(submissions.values())), quoted, unreadable
+            unreadable[name] = [Problem(name, f"this path cannot be used ({error}).", "rename the file or folder.")]
+    return list(with_distinct_paths(submissions.values())), quoted, unreadable
 
 
-def _fits(quoted: Given, options: Mapping[str, Any]) -> bool:
+def _fits(quoted: Given, options: Options) -> bool:
+    """Return whether a table of quoted aggregates is of the regime and the suite that the options ask for."""
     try:
-        return bool(selection([quoted], allow_quoted=True, **options))
+        return bool(selection([quoted], options, allow_quoted=True))
     except InputError:
         return False
 
 
 def _parts(name: str, submission: Submission) -> Iterator[RegimeRuns]:
-    """One entry's results in each regime, split where their conditions put them on different boards."""
+    """Yield one algorithm's results in each regime, split where their conditions put them on different boards."""
     for benchmark in submission.benchmarks.values():
         results = benchmark.results_of(name)
         stated = {each: benchmark.with_assumed(each) for each in {result.conditions for result in results}}
@@ -137,6 +173,7 @@ def _parts(name: str, submission: Submission) -> Iterator[RegimeRuns]:
 
 
 def _keeping(submission: Submission, parts: Sequence[RegimeRuns]) -> Submission:
+    """Return the submission with only the results in these parts."""
     benchmarks = {
         name: replace(alike[0], results=tuple(result for part in alike for result in part.results))
         for name, alike in grouped(parts, lambda part: part.name).items()
@@ -144,9 +181,11 @@ def _keeping(submission: Submission, parts: Sequence[RegimeRuns]) -> Submission:
     return replace(submission, benchmarks=benchmarks)
 
 
-def _in_regime(name: str, submission: Submission, benchmark: RegimeRuns) -> RegimeResults:
+def _in_regime(name: str, submission: Submission, benchmark: RegimeRuns, eligibility: Eligibility) -> RegimeResults:
     results, stated = benchmark.results_of(name), submission.entry(name, benchmark)
     run = next((result.run for result in results if result.run), None)
+    entry = Entry(results, benchmark.suite.tasks, benchmark.reference)
+    obstacle = next(eligibility.obstacles(entry, submission, benchmark, least_seeds=LEAST_SEEDS), None)
     return RegimeResults(
         regime=benchmark.name,
         suite=benchmark.suite.name,
@@ -164,12 +203,12 @@ def _in_regime(name: str, submission: Submission, benchmark: RegimeRuns) -> Regi
         failures=[(f"{each.task}, seed {each.seed}", each.failure.cause) for each in results if each.failure],
         command=reproducing_command(name, benchmark, registry()),
         tasks=[_on_task(task, runs, benchmark) for task, runs in sorted(benchmark.by_algorithm[name].items())],
-        set_apart=_why_apart(name, submission, benchmark),
+        set_apart=f"It {obstacle.reason}." if obstacle else None,
     )
 
 
 def _provenance(runs: Sequence[Run]) -> dict[str, str]:
-    """Runs of one entry may differ in these, and then each value comes with its number of runs."""
+    """Return what the runs record of their observations, code and arithmetic, with counts where the runs differ."""
     facts = [
         {
             "observation": run.observation or "the family's usual",
@@ -184,17 +223,6 @@ def _provenance(runs: Sequence[Run]) -> dict[str, str]:
         counted = (f"{value} ({count(number, 'run')})" for value, number in values.items())
         shown[name] = listing(counted if len(values) > 1 else values)
     return shown
-
-
-def _why_apart(name: str, submission: Submission, benchmark: RegimeRuns) -> str | None:
-    suite, seeds = benchmark.suite, submission.seeds(name, benchmark)
-    if fault := integrity_fault(benchmark.results_of(name), submission, benchmark):
-        return f"It {fault}."
-    if missing := [task for task in suite.tasks if task not in benchmark.by_algorithm[name]]:
-        return f"It lacks {count(len(missing), 'task')} of {suite.name}: {listing(missing, most=4)}."
-    if seeds and seeds < LEAST_SEEDS:
-        return f"It has as few as {count(seeds, 'seed')} on a task, and the protocol asks for {LEAST_SEEDS}."
-    return None
 
 
 def _on_task(task: str, runs: Sequence[Result], benchmark: RegimeRuns) -> TaskResults:
@@ -221,24 +249,3 @@ def _mean_curve(runs: Sequence[Result]) -> MeanCurve | None:
     if not (abs(scores) < OVERFLOWING_SCORE).all():
         return None
     return MeanCurve(points, scores.mean(axis=1), scores.min(axis=1), scores.max(axis=1), unit)
-
-
-SITE_TITLE = "Leaderboard"
-
-
-def site(*sources: Given, out: PathLike, title: str = SITE_TITLE, replay: bool = False, **options: Any) -> Path:
-    """Build a static site in the folder `out`, and return its front page. `options` are those of `leaderboard`.
-
-    A source that cannot be read is listed on the site. `InputError` is raised for it once the rest is built.
-    """
-    from rl_regimes.reports.site.pages import FRONT_PAGE, render_site  # Only a site needs Jinja.
-
-    found = gather_site(sources, title=title, replay=replay, **options)
-    write_site(render_site(found), Path(out))
-    front_page = Path(out) / FRONT_PAGE
-    if found.unreadable:
-        built = Problem(
-            str(front_page), f"it was built without {listing(found.unreadable)}.", "mend that, and build again."
-        )
-        raise InputError(built, *(problem for problems in found.unreadable.values() for problem in problems))
-    return front_page

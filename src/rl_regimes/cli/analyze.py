@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from rl_regimes import analyze
-from rl_regimes.analysis.stats.bootstrap import DEFAULT_RESAMPLES
+from rl_regimes.api.selection import DEFAULTS, Options
 from rl_regimes.cli.common import (
     Format,
     FormatOption,
@@ -50,17 +50,18 @@ def _command(
             metric: MetricOption = None,
             table: TableOption = None,
             references: ReferencesOption = None,
-            seed: SeedOption = 0,
-            resamples: ResamplesOption = DEFAULT_RESAMPLES,
+            seed: SeedOption = DEFAULTS["seed"],
+            resamples: ResamplesOption = DEFAULTS["resamples"],
             output: FormatOption = Format.TEXT,
             plot: PlotOption = None,
             **given: Any,
         ) -> None:
-            shared = {"regime": regime, "suite": suite, "tasks": tasks, "table": table, "references": references or ()}
-            if metric is not None:
+            shared = Options(regime=regime, suite=suite, tasks=tasks, table=table)
+            shared |= Options(references=references or (), seed=seed, resamples=resamples)
+            if metric is not None:  # Without one, `curves` draws three metrics.
                 shared["metric"] = metric
             with reporting_errors():
-                result = analysis(*paths, **own_options(**given), **shared, seed=seed, resamples=resamples)
+                result = analysis(*paths, **own_options(**given), **shared)
             show(result, render, output)
             write_figure(result, plot)
 

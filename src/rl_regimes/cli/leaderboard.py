@@ -1,11 +1,11 @@
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from rl_regimes.analysis.stats.bootstrap import DEFAULT_RESAMPLES
 from rl_regimes.api import leaderboards, registration, sites
+from rl_regimes.api.selection import DEFAULTS, Options
 from rl_regimes.cli.common import (
     Format,
     MetricOption,
@@ -50,11 +50,11 @@ def leaderboard(
     regime: OneRegimeOption = None,
     suite: SuiteOption = None,
     tasks: TasksOption = None,
-    metric: MetricOption = "median",
+    metric: MetricOption = DEFAULTS["metric"],
     table: TableOption = None,
     references: ReferencesOption = None,
-    seed: SeedOption = 0,
-    resamples: ResamplesOption = DEFAULT_RESAMPLES,
+    seed: SeedOption = DEFAULTS["seed"],
+    resamples: ResamplesOption = DEFAULTS["resamples"],
     output: BoardFormatOption = BoardFormat.TEXT,
     per_task: PerTaskOption = False,
     intervals: IntervalsOption = False,
@@ -65,8 +65,8 @@ def leaderboard(
     plugins: PluginsOption = None,
 ) -> None:
     """Rank algorithms, with a board for each regime."""
-    options: dict[str, Any] = {"regime": regime, "suite": suite, "tasks": tasks, "metric": metric, "table": table}
-    options |= {"references": references or (), "seed": seed, "resamples": resamples}
+    options = Options(regime=regime, suite=suite, tasks=tasks, metric=metric, table=table)
+    options |= Options(references=references or (), seed=seed, resamples=resamples)
     with reporting_errors():
         if not site and (title or replay):
             raise InputError(Problem("--title and --replay", "they are for a site.", "add --site DIR, or drop them."))

@@ -8,6 +8,7 @@ from rl_regimes.analysis.boards.comparison import LEAST_RUNS
 from rl_regimes.analysis.stats.ranks import TIE
 from rl_regimes.plugins import Metric, Ruling
 from rl_regimes.plugins.registry import Registry
+from rl_regimes.protocol.eligibility import Eligibility
 from rl_regimes.protocol.lineage import parent_of
 from rl_regimes.protocol.plugin_metrics import guarded_metrics
 from rl_regimes.protocol.standings import Standings
@@ -68,6 +69,7 @@ class Assessment:
         self._plugins_metrics = {name for name in claimed if not registry.metrics.is_built_in(name)}
         metrics = guarded_metrics(registry).items()
         self.metrics = [each for name, each in metrics if registry.metrics.is_built_in(name) or name in claimed]
+        self._eligibility = Eligibility()
         self._standings: dict[tuple[str, str | None], Standings] = {}
 
     def standings(self, regime: str, suite: str | None = None) -> Standings:
@@ -75,7 +77,12 @@ class Assessment:
             submission = self._submission
             claimed = submission.claimed_suites[suite] if suite else None
             self._standings[regime, suite] = Standings(
-                submission, submission.benchmarks[regime], claimed, self.metrics, self._plugins_metrics
+                submission,
+                submission.benchmarks[regime],
+                claimed,
+                self.metrics,
+                self._eligibility,
+                self._plugins_metrics,
             )
         return self._standings[regime, suite]
 

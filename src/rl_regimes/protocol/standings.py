@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations, product
 
-from rl_regimes.analysis.boards import integrity
 from rl_regimes.analysis.boards.comparison import Side, contrast
 from rl_regimes.analysis.boards.entry import Entry
-from rl_regimes.environments.episodes import selection_fault
 from rl_regimes.plugins import Conditions, Metric, ReferenceTable, Suite
+from rl_regimes.protocol.eligibility import Eligibility
 from rl_regimes.schemas.definitions.metric import MetricError
 from rl_regimes.schemas.results.claims import Comparison
-from rl_regimes.schemas.submission import CORE_ALGORITHMS, RegimeRuns, Result, Submission
+from rl_regimes.schemas.submission import CORE_ALGORITHMS, RegimeRuns, Submission
 from rl_regimes.utils.text import listing
 
 UNEVEN_RUNS = 1.5
@@ -25,6 +24,7 @@ class Standings:
     benchmark: RegimeRuns
     claimed_suite: Suite | None
     metrics: Sequence[Metric]
+    eligibility: Eligibility
     plugins_metrics: Collection[str] = ()
     """The names of those that may raise `MetricError`."""
 
@@ -129,30 +129,10 @@ class Standings:
         results = entry.counted
         if any(result.planned for result in results):
             return "is yet to be trained"
-        if fault := integrity_fault(results, self.submission, self.benchmark):
-            return fault
+        if fault := next(self.eligibility.integrity_faults(entry, self.submission, self.benchmark), None):
+            return fault.reason
         if unscaled := [task for task in entry.tasks if task not in entry.reference.scores]:
             return f"cannot be normalised on {listing(unscaled, most=3)}"
         if any(one.divided_from(other) for one, other in combinations({each.conditions for each in results}, 2)):
             return "mixes score kinds, sticky settings or action sets"
         return None
-
-
-def integrity_fault(results: Sequence[Result], submission: Submission, benchmark: RegimeRuns) -> str | None:
-    """What shows one entry's scores to be wrong, in words that follow its name."""
-    replays = submission.replays or {}
-    if failed := integrity.failures_in_words(results):
-        return failed
-    if integrity.not_finite(results):
-        return "has scores that are not finite"
-    if integrity.duplicates(results):
-        return "has duplicate runs"
-    if integrity.off_budget(results, benchmark.regime):
-        return "did not keep the budget"
-    if integrity.skipped_seeds(results):
-        return "skips a seed"
-    if any(selection_fault(result, benchmark) for result in results):
-        return "has episodes that are not the protocol's"
-    if any(replays[result.source].faults for result in results if result.source in replays):
-        return "has episodes that do not replay"
-    return None

@@ -9,7 +9,7 @@ import numpy as np
 
 from rl_regimes.analysis.analyses.crossings import crossings
 from rl_regimes.analysis.boards import curves
-from rl_regimes.analysis.boards.board_entries import BoardEntries, estimate_of, retraining, sides_of
+from rl_regimes.analysis.boards.board_entries import BoardEntries, estimate_of, sides_of, unranked_problem
 from rl_regimes.analysis.boards.build import Ranking
 from rl_regimes.analysis.boards.entry import Entry
 from rl_regimes.analysis.stats import bootstrap
@@ -64,8 +64,7 @@ def analyse_ranks(
         series = [sorted((stage for stage in regimes if stage.estimates), key=lambda stage: stage.budget)]
     if not (stages := [stage for each in series for stage in each]):
         cause = f"no entry can be ranked by {ranking.by.name}. {' '.join(notes)}"
-        fix = retraining(boards) or "name the tasks that were run with --suite or --task, or another metric."
-        raise InputError(Problem("ranks", cause, fix))
+        raise InputError(unranked_problem("ranks", cause, boards))
     steps = [
         (before, after, shared)
         for each in series

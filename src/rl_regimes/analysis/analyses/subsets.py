@@ -1,6 +1,6 @@
 """How far a subset of tasks moves scores and ranks, against the full set, the rest, and subsets drawn at random."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -83,10 +83,17 @@ def _spread(at_random: Floats, chosen: float) -> Spread:
     return Spread(low=low, high=high, share_below=(1 + order(chosen, at_random).mean()) / 2)
 
 
-def atari_5_estimates(board: BoardEntries, table: ReferenceTable) -> Iterator[Atari5Estimate]:
+def atari_5_estimates(board: BoardEntries, table: ReferenceTable) -> tuple[list[Atari5Estimate], list[str]]:
+    """Return an estimate for each entry that has the five games, and a note for each whose runs there are at fault."""
     ranking = replace(board.ranking, by=Metric("atari_5", "Atari-5's estimate of the 57-game median", atari_5_estimate))
-    for label, each in board.entries.items():
-        five = replace(each, entry=Entry(each.entry.results, list(ATARI_5_WEIGHTS), table))
+    estimates, notes = [], []
+    for label, board_entry in board.entries.items():
+        five = replace(board_entry, entry=Entry(board_entry.entry.results, list(ATARI_5_WEIGHTS), table))
         if five.ranked_value(ranking.by) is not None:
             estimate = estimate_of(five.entry, ranking)
-            yield Atari5Estimate(regime=board.name, algorithm=label, estimate=estimate, reference_table=table.name)
+            estimates.append(
+                Atari5Estimate(regime=board.name, algorithm=label, estimate=estimate, reference_table=table.name)
+            )
+        elif five.obstacles and not five.entry.missing_tasks:
+            notes.append(f"In {board.name}, {label} has no Atari-5 estimate, because it {five.obstacles[0].reason}.")
+    return estimates, notes

@@ -9,13 +9,13 @@ from rl_regimes.analysis.boards.build import Ranking
 from rl_regimes.analysis.boards.comparison import Side
 from rl_regimes.analysis.boards.entry import Entry
 from rl_regimes.analysis.boards.grouping import BoardEntry, board_groups
-from rl_regimes.analysis.boards.integrity import failures_in_words
 from rl_regimes.analysis.boards.notes import board_notes
 from rl_regimes.analysis.stats.ranks import ranks
 from rl_regimes.schemas.definitions.regime import DIVIDING_CONDITIONS, Conditions
 from rl_regimes.schemas.results.leaderboard import Estimate
 from rl_regimes.schemas.submission import RegimeRuns, Submission
 from rl_regimes.utils.collections import grouped
+from rl_regimes.utils.errors import Problem
 from rl_regimes.utils.text import listing
 
 
@@ -47,24 +47,21 @@ class BoardEntries:
         }
 
     def why_unranked(self, *labels: str) -> str:
-        """Of these entries, or of all that are not ranked."""
-        reasons = {
-            label: self._obstacle(self.entries[label]) for label in labels or self.entries if label not in self.ranked
-        }
+        """Return a sentence that says why these entries have no rank, or why each unranked entry has none."""
+        reasons = {label: self.reason(label) for label in labels or self.entries if label not in self.ranked}
         parts = (
             f"{listing(names, most=3)}: {reason}" for reason, names in grouped(reasons, reasons.__getitem__).items()
         )
         return f"In {self.name}, {'; '.join(parts)}."
 
-    def _obstacle(self, board_entry: BoardEntry) -> str:
-        if failed := failures_in_words(board_entry.entry.counted):
-            return failed
-        if missing := board_entry.entry.missing_tasks:
-            return f"lacks {listing(missing, most=3)} of {self.benchmark.suite.name}"
+    def reason(self, label: str) -> str:
+        """Return why an unranked entry has no rank, in words that follow its name."""
+        board_entry = self.entries[label]
+        if board_entry.obstacles:
+            return board_entry.obstacles[0].reason
         if board_entry.entry.scores is None:
-            return "no task has reference scores"
-        metric = self.ranking.by
-        return "off the budget" if board_entry.entry.can_give(metric) else f"published means give no {metric.name}"
+            return "has no task with reference scores"
+        return f"has published means, which give no {self.ranking.by.name}"
 
     def section(self, *notes: str) -> dict[str, Any]:
         """The keys that every analysis gives of a board."""
@@ -80,7 +77,8 @@ class BoardEntries:
 
 def entries_by_board(submissions: Sequence[Submission], ranking: Ranking) -> list[BoardEntries]:
     boards = [
-        BoardEntries(next(iter(group.values())).benchmark.name, group, ranking) for group in board_groups(submissions)
+        BoardEntries(next(iter(group.values())).benchmark.name, group, ranking)
+        for group in board_groups(submissions, ranking.find_obstacles)
     ]
     by_regime = grouped(boards, lambda board: board.name)
     return [replace(board, name=_distinct_name(board, by_regime[board.name])) for board in boards]
@@ -100,12 +98,22 @@ def _distinct_name(board: BoardEntries, siblings: Sequence[BoardEntries]) -> str
     return f"{board.name} ({next(own for own, every in options if len(set(every)) == len(siblings))})"
 
 
-def retraining(boards: Sequence[BoardEntries], label: str | None = None) -> str | None:
-    """The fix, if this entry or any has failed runs. Naming fewer tasks would only hide them."""
-    asked = (each for board in boards for name, each in board.entries.items() if label in (None, name))
-    if any(each.entry.has_failures for each in asked):
-        return "mend the cause of the failed runs, which `regimes status` gives, and train them again."
-    return None
+def unranked_problem(
+    where: str,
+    cause: str,
+    boards: Sequence[BoardEntries],
+    label: str | None = None,
+    *,
+    fix: str = "name the tasks that were run with `suite` or `tasks`, or choose another `metric`.",
+    cli_fix: str = "name the tasks that were run with --suite or --task, or choose another --metric.",
+) -> Problem:
+    """Return the problem to raise when an analysis needs a ranked entry: the one with this `label`, or any.
+
+    If an entry's runs are at fault, their repair replaces the given fix. Naming fewer tasks would only hide the fault.
+    """
+    asked = (entry for board in boards for name, entry in board.entries.items() if label in (None, name))
+    repair = next((obstacle.fix for entry in asked for obstacle in entry.obstacles if obstacle.fix), None)
+    return Problem(where, cause, repair) if repair else Problem(where, cause, fix, cli_fix)
 
 
 def _dividing_conditions(entries: Mapping[str, BoardEntry]) -> Conditions:

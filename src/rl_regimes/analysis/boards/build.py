@@ -7,7 +7,7 @@ from statistics import fmean, stdev
 from typing import Any, NamedTuple
 
 from rl_regimes.analysis.boards.entry import Entry
-from rl_regimes.analysis.boards.grouping import BoardEntry, board_groups
+from rl_regimes.analysis.boards.grouping import BoardEntry, FindObstacles, board_groups
 from rl_regimes.analysis.boards.integrity import failed_seeds
 from rl_regimes.analysis.boards.notes import board_notes
 from rl_regimes.analysis.stats.ranks import rank_changes, ranks
@@ -28,6 +28,7 @@ class Ranking:
     by: Metric
     seed: int
     resamples: int
+    find_obstacles: FindObstacles
 
     @property
     def method(self) -> dict[str, Any]:
@@ -49,7 +50,7 @@ def build_leaderboard(
     submissions: Sequence[Submission], ranking: Ranking, quoted: Sequence[QuotedTable] = ()
 ) -> Leaderboard:
     boards: list[Board] = []
-    for entries in board_groups(submissions):
+    for entries in board_groups(submissions, ranking.find_obstacles):
         boards.append(_compared(_board(entries, ranking), boards, ranking))
     boards += [_quoted_board(table, ranking) for table in quoted]
     boards.sort(key=lambda board: (board.family, board.budget_steps or 0))

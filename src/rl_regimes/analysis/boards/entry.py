@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -21,8 +21,19 @@ def normalise(score: Raw, scale: ReferenceScore) -> Raw:
     return (score - scale.random) / (scale.reference - scale.random)
 
 
+class Obstacle(NamedTuple):
+    """A reason why an entry may not be ranked."""
+
+    reason: str
+    """Words that follow the entry's name, such as "skips seed 1 on pong"."""
+    fix: str | None = None
+    """How to repair the runs. None if nothing is wrong with them, and they only lack some of the tasks."""
+
+
 @dataclass(frozen=True)
 class Entry:
+    """One algorithm's results, with the tasks to score it on and the table that normalises its scores."""
+
     results: Sequence[Result]
     tasks: Sequence[str]
     """The suite's. Results on other tasks are left out."""

@@ -1,13 +1,14 @@
 """Decides which results may share a board."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
 from rl_regimes.analysis.boards import integrity
-from rl_regimes.analysis.boards.entry import Entry
+from rl_regimes.analysis.boards.entry import Entry, Obstacle
 from rl_regimes.schemas.definitions.metric import Metric
 from rl_regimes.schemas.submission import RegimeRuns, Result, Submission
 from rl_regimes.utils.collections import grouped
@@ -15,6 +16,9 @@ from rl_regimes.utils.errors import Problem, Problems
 from rl_regimes.utils.text import listing, spelling_key
 
 Division = tuple[object, ...]
+"""The values of the conditions that keep runs on separate boards."""
+FindObstacles = Callable[[Entry, Submission, RegimeRuns], Iterable[Obstacle]]
+"""Gives the reasons why an entry may not be ranked. The protocol decides that, and this layer cannot import it."""
 
 
 @dataclass(frozen=True)
@@ -25,25 +29,30 @@ class BoardEntry:
     submission: Submission
     benchmark: RegimeRuns
     entry: Entry
+    find_obstacles: FindObstacles
 
     @property
     def reference(self) -> str | None:
         return self.entry.results[0].reference
 
+    @cached_property
+    def obstacles(self) -> list[Obstacle]:
+        """The reasons why the entry may not be ranked. A copy with other tasks is judged again on those."""
+        return list(self.find_obstacles(self.entry, self.submission, self.benchmark))
+
     def ranked_value(self, metric: Metric) -> float | None:
         """None where the entry cannot be ranked."""
-        return None if integrity.off_budget(self.entry.counted, self.benchmark.regime) else self.entry.value(metric)
+        return None if self.obstacles else self.entry.value(metric)
 
 
-def board_groups(submissions: Sequence[Submission]) -> list[dict[str, BoardEntry]]:
+def board_groups(submissions: Sequence[Submission], find_obstacles: FindObstacles) -> list[dict[str, BoardEntry]]:
     """The entries of each board by their labels, from the smallest budget of a family to its largest."""
-    _refuse_unusable(submissions)
     pairs = [(submission, benchmark) for submission in submissions for benchmark in submission.benchmarks.values()]
     pairs.sort(key=lambda pair: (pair[1].suite.family, pair[1].regime.budget_steps if pair[1].regime else 0))
     groups = [
         _each_loan_once(entries)
         for alike in grouped(pairs, lambda pair: _identity(pair[1])).values()
-        for entries in _divided(alike)
+        for entries in _divided(alike, find_obstacles)
     ]
     labels = _labels(groups)
     return [{labels[each.submission.path, each.algorithm]: each for each in group} for group in groups]
@@ -66,7 +75,8 @@ def _labels(groups: Sequence[Sequence[BoardEntry]]) -> dict[tuple[Path, str], st
     return labels
 
 
-def _refuse_unusable(submissions: Sequence[Submission]) -> None:
+def refuse_unusable(submissions: Sequence[Submission]) -> None:
+    """Raise `InputError` for duplicate runs and scores that are not finite, which usually mean a misread file."""
     problems = Problems()
     for submission in submissions:
         fix = "keep one, or tell them apart with a seed, regime, step or frame column."
@@ -84,7 +94,9 @@ def _each_loan_once(entries: Sequence[BoardEntry]) -> list[BoardEntry]:
     """Baselines that several sources borrow, or that one of them owns, are still one entry."""
 
     def scores(each: BoardEntry) -> tuple[object, ...]:
-        return spelling_key(each.algorithm), *((one.task, one.seed, one.score) for one in each.entry.counted)
+        runs = ((result.task, result.seed, result.score) for result in each.entry.counted)
+        # A faulty copy may have the same scores as a sound one, and must not take its place.
+        return spelling_key(each.algorithm), bool(each.obstacles), *runs
 
     if not any(each.reference for each in entries):
         return list(entries)
@@ -102,7 +114,10 @@ def _identity(benchmark: RegimeRuns) -> tuple[object, ...]:
     return benchmark.name, benchmark.suite.family, regime and (regime.budget_steps, regime.version), scales
 
 
-def _divided(alike: Sequence[tuple[Submission, RegimeRuns]]) -> Iterator[list[BoardEntry]]:
+def _divided(
+    alike: Sequence[tuple[Submission, RegimeRuns]], find_obstacles: FindObstacles
+) -> Iterator[list[BoardEntry]]:
+    """Yield the entries of each board of one regime, keeping apart the runs whose conditions may not share one."""
     divisions = [
         {each: benchmark.with_assumed(each).division() for each in {result.conditions for result in benchmark.results}}
         for _, benchmark in alike
@@ -116,7 +131,7 @@ def _divided(alike: Sequence[tuple[Submission, RegimeRuns]]) -> Iterator[list[Bo
             placed.setdefault((homes[division_of[result.conditions]], result.algorithm), []).append(result)
         for (home, algorithm), results in placed.items():
             entry = Entry(results, benchmark.suite.tasks, benchmark.reference)
-            boards.setdefault(home, []).append(BoardEntry(algorithm, submission, benchmark, entry))
+            boards.setdefault(home, []).append(BoardEntry(algorithm, submission, benchmark, entry, find_obstacles))
     yield from boards.values()
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from rl_regimes.analysis.boards.grouping import BoardEntry
-from rl_regimes.analysis.boards.integrity import LEAST_SHARE_OF_BUDGET, failures_in_words, off_budget
+from rl_regimes.analysis.boards.integrity import LEAST_SHARE_OF_BUDGET
 from rl_regimes.schemas.definitions.regime import Conditions
 from rl_regimes.utils.collections import grouped
 from rl_regimes.utils.text import count, listing
@@ -32,18 +32,15 @@ def board_notes(entries: Mapping[str, BoardEntry]) -> Iterator[str]:
 
 
 def _entry_remarks(board_entry: BoardEntry) -> Iterator[str]:
-    entry, regime = board_entry.entry, board_entry.benchmark.regime
+    entry = board_entry.entry
     stated = board_entry.submission.entry(board_entry.algorithm, board_entry.benchmark)
     if board_entry.reference:
         yield f"borrowed from the reference {board_entry.reference}."
     if stated.source:
         yield f"scores from {stated.source.rstrip('.')}."
-    if failed := failures_in_words(entry.counted):
-        yield f"not ranked; it {failed}, and the runs that are left would flatter it."
-    if missing := entry.missing_tasks:
-        yield f"not ranked, with {len(entry.by_task)} of {count(len(entry.tasks), 'task')}; lacks {listing(missing)}."
-    if regime and (off := off_budget(entry.counted, regime)):
-        yield f"not ranked; trained for {off[0].steps:,.0f} steps, and the budget is {regime.budget_steps:,}."
+    for obstacle in board_entry.obstacles:
+        yield f"not ranked; it {obstacle.reason}."
+    missing, failed = entry.missing_tasks, entry.has_failures
     if outside := sorted({result.task for result in entry.results} - set(entry.tasks)):
         yield f"{count(len(outside), 'task')} outside the suite left out."
     if entry.has_published_means:

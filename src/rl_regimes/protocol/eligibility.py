@@ -1,0 +1,96 @@
+"""Decides whether an entry may be ranked. Leaderboards, analyses, the site, claims and `to_arrays` all ask here.
+
+An entry is one algorithm's results from one source in one regime. It is judged on the tasks that are being ranked, so
+a fault on any other task does not cost it its rank. A borrowed entry is judged like the submission's own.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from rl_regimes.analysis.boards import integrity
+from rl_regimes.analysis.boards.entry import Entry, Obstacle
+from rl_regimes.environments.episodes import selection_fault
+from rl_regimes.schemas.submission import RegimeRuns, Result, Submission
+from rl_regimes.utils.text import count, listing
+
+_RESTORE = "restore the run's file, or delete it and train that run again."
+
+
+class Eligibility:
+    """The test of whether an entry may be ranked.
+
+    Use one instance for a whole command. Checking a run's episodes takes a hash of each, so the instance remembers the
+    answer for each run, however many boards and subsets of tasks the run appears on.
+    """
+
+    def __init__(self) -> None:
+        self._episode_faults: dict[tuple[int, int], tuple[str | None, object]] = {}
+
+    def obstacles(
+        self, entry: Entry, submission: Submission, benchmark: RegimeRuns, *, least_seeds: int = 1
+    ) -> Iterator[Obstacle]:
+        """Yield every reason why the entry may not be ranked, integrity faults first.
+
+        Args:
+            entry: One algorithm's results in the regime, with the tasks to rank it on.
+            submission: The submission that ran or borrowed those results.
+            benchmark: That submission's runs in the regime.
+            least_seeds: The number of seeds that each task must have. An unstated number passes.
+        """
+        yield from self.integrity_faults(entry, submission, benchmark)
+        if missing := entry.missing_tasks:
+            covered = f"{len(entry.by_task)} of {count(len(entry.tasks), 'task')}"
+            yield Obstacle(f"has no score on {listing(missing)}, and so covers {covered}")
+        elif least_seeds > 1:
+            seeds = submission.seeds(entry.results[0].algorithm, replace(benchmark, results=tuple(entry.counted)))
+            if seeds and seeds < least_seeds:
+                reason = f"has as few as {count(seeds, 'seed')} on a task, and the protocol asks for {least_seeds}"
+                yield Obstacle(reason, f"train at least {least_seeds} seeds on each task.")
+
+    def integrity_faults(self, entry: Entry, submission: Submission, benchmark: RegimeRuns) -> Iterator[Obstacle]:
+        """Yield each fault that shows the entry's scores on its tasks to be wrong, or to have been picked."""
+        for fault in self._faults(entry, submission, benchmark):
+            if reference := entry.results[0].reference:  # A borrower cannot repair another lab's runs.
+                name = entry.results[0].algorithm
+                yield fault._replace(
+                    fix=f"borrow {name} from a reference other than {reference}, or train it yourself."
+                )
+            else:
+                yield fault
+
+    def _faults(self, entry: Entry, submission: Submission, benchmark: RegimeRuns) -> Iterator[Obstacle]:
+        results, regime, replays = entry.counted, benchmark.regime, submission.replays or {}
+        if failed := integrity.failures_in_words(results):
+            fix = "mend the cause of the failed runs, which `regimes status` gives, and train them again."
+            yield Obstacle(failed, fix)
+        if wrong := integrity.not_finite(results):
+            reason = f"has scores that are not finite: {wrong[0].score} {_which_run(wrong[0])}"
+            yield Obstacle(reason, "report the score that the policy really earns.")
+        if repeated := integrity.duplicates(results):
+            times = "twice" if len(repeated[0]) == 2 else f"{len(repeated[0]):,} times"
+            yield Obstacle(f"has duplicate runs: {repeated[0][0]} appears {times}", "keep one copy of each run.")
+        if regime and (off := integrity.off_budget(results, regime)):
+            reason = f"trained for {off[0].steps:,.0f} steps, and the budget is {regime.budget_steps:,}"
+            yield Obstacle(reason, "train again for exactly the budget, or declare the regime that was run.")
+        # Every task is read, because a deleted last seed shows only beside a task that still has that seed.
+        skipped = integrity.skipped_seeds(entry.results)
+        if gaps := [f"seed {skipped[task]} on {task}" for task in entry.by_task if task in skipped]:
+            yield Obstacle(f"skips {listing(gaps, most=4)} (INT006)", "train the missing seeds.")
+        if picked := next((result for result in results if self._episode_fault(result, benchmark)), None):
+            example = f"{_which_run(picked)}, {self._episode_fault(picked, benchmark)}"
+            yield Obstacle(f"has episodes that are not the protocol's: {example} (INT007)", _RESTORE)
+        if astray := [result for result in results if result.source in replays and replays[result.source].faults]:
+            yield Obstacle(f"has episodes that do not replay, first {_which_run(astray[0])} (INT010)", _RESTORE)
+
+    def _episode_fault(self, result: Result, benchmark: RegimeRuns) -> str | None:
+        if not result.run:
+            return None
+        key = id(result.run), id(benchmark.regime)
+        if key not in self._episode_faults:
+            # Runs cannot be hashed. Holding both objects keeps their ids from being reused.
+            self._episode_faults[key] = selection_fault(result, benchmark), (result.run, benchmark.regime)
+        return self._episode_faults[key][0]
+
+
+def _which_run(result: Result) -> str:
+    return f"on {result.task}" + ("" if result.seed is None else f" with seed {result.seed}")

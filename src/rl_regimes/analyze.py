@@ -1,11 +1,13 @@
-"""The analyses of `regimes analyze`, each of which returns a model with the keys of its JSON.
+"""The analyses of `regimes analyze`. Each returns a model whose fields are the keys of the command's JSON.
 
-Each takes sources as `rl_regimes.leaderboard` does, and the same `Options`.
+Every function takes sources as `rl_regimes.leaderboard` does, and the same `Options`. An entry is one algorithm from
+one source. An entry that a leaderboard would not rank is left out of the analysis, and a note gives the reason.
 """
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Unpack
 
 from rl_regimes.analysis.analyses.bands import curve_section, in_frames, traced_profile_section
@@ -15,6 +17,7 @@ from rl_regimes.analysis.analyses.reversals import analyse_ranks
 from rl_regimes.analysis.analyses.subsets import ATARI_5_TABLE, atari_5_estimates, suite_section
 from rl_regimes.analysis.analyses.summaries import capacity_section
 from rl_regimes.analysis.boards.board_entries import BoardEntries, entries_by_board, unranked_problem
+from rl_regimes.analysis.boards.entry import Entry
 from rl_regimes.api.arguments import listed
 from rl_regimes.api.loading import Source
 from rl_regimes.api.registration import registry
@@ -34,7 +37,7 @@ from rl_regimes.schemas.results.analyses import (
     RankAnalysis,
     SuiteAnalysis,
 )
-from rl_regimes.schemas.submission import RegimeRuns
+from rl_regimes.schemas.submission import RegimeRuns, Submission
 from rl_regimes.utils.errors import InputError, Problem, Problems, unknown_name
 from rl_regimes.utils.text import count, listing, spelling_key
 
@@ -45,9 +48,21 @@ CURVE_METRICS = ("median", "mean", "p20")
 
 
 def ranks(*sources: Source, at: Iterable[float] = (), **options: Unpack[Options]) -> RankAnalysis:
-    """Each algorithm's rank in each regime, the pairs that reverse, and where learning curves cross.
+    """Rank the algorithms in each regime, and find the pairs that reverse and the learning curves that cross.
 
-    `at` names points of the curves, in steps or in a table's iterations, to compare in place of regimes.
+    Regimes with different suites are compared on the tasks that they share.
+
+    Args:
+        *sources: The results to analyse, in any form that `rl_regimes.leaderboard` takes.
+        at: Points of the learning curves to compare in place of regimes, in steps or in a table's iterations.
+        **options: The keyword arguments that `Options` describes.
+
+    Returns:
+        The ranking at each stage, each reversal with its Holm-adjusted p-value, and the crossings.
+
+    Raises:
+        InputError: If a source cannot be read or an argument is not valid.
+            Also if no entry can be ranked, the regimes share no task, or no curves cover a point of `at`.
     """
     at = list(at)
     chosen, notes = _on_shared_tasks(selection(sources, options, allow_quoted=not at))
@@ -57,9 +72,21 @@ def ranks(*sources: Source, at: Iterable[float] = (), **options: Unpack[Options]
 
 
 def curves(*sources: Source, per_task: bool = False, frames: bool = False, **options: Unpack[Options]) -> CurveAnalysis:
-    """Learning curves with their bands: of the median, mean and 20th percentile, or of the one `metric` named.
+    """Compute learning curves with 95% bootstrap bands, for each regime.
 
-    `per_task` gives each task's raw scores instead. `frames` counts emulator frames in place of steps.
+    Args:
+        *sources: The results to analyse, in any form that `rl_regimes.leaderboard` takes.
+        per_task: Whether to give each task's mean raw score, in place of aggregates of normalised scores.
+        frames: Whether to count emulator frames in place of agent steps.
+        **options: The keyword arguments that `Options` describes. Without `metric`, there are curves of the median, the
+            mean and the 20th percentile.
+
+    Returns:
+        A section for each board, with a curve for each entry under each metric or task.
+
+    Raises:
+        InputError: If a source cannot be read or an argument is not valid.
+            Also if no entry has learning curves, or `frames` is set for curves that count iterations.
     """
     chosen = selection(sources, options)
     boards, ranking = entries_by_board(chosen.submissions, chosen.ranking), chosen.ranking
@@ -83,14 +110,30 @@ def curves(*sources: Source, per_task: bool = False, frames: bool = False, **opt
 def gain(
     *sources: Source, algorithm: str | None = None, parent: str | None = None, **options: Unpack[Options]
 ) -> GainAnalysis:
-    """One algorithm's gain over each other entry. By default it is the proposed one, and its parent the stated one."""
+    """Compare one algorithm with each other entry, in each regime.
+
+    Args:
+        *sources: The results to analyse, in any form that `rl_regimes.leaderboard` takes.
+        algorithm: The algorithm to compare. By default, the one that a manifest proposes.
+        parent: The algorithm that it builds on. By default, the `builds_on` of its manifest or of a built-in baseline.
+        **options: The keyword arguments that `Options` describes.
+
+    Returns:
+        The difference, the relative gain and the probability of improvement over each rival, with 95% intervals.
+
+    Raises:
+        InputError: If a source cannot be read or an argument is not valid.
+            Also if `algorithm` or `parent` is unknown, ambiguous, or not ranked in any regime.
+    """
     chosen = selection(sources, options)
     boards = entries_by_board(chosen.submissions, chosen.ranking)
     label = _label(algorithm, boards)
     if parent:
-        named = _label(parent, boards)
+        named = _label(parent, boards, "parent")
         if named == label:
-            raise InputError(Problem("parent", f"{label} cannot build on itself.", "name another."))
+            raise InputError(
+                Problem("parent", f"{label} cannot build on itself.", "name another algorithm as its parent.")
+            )
         parent = next(board.entries[named].algorithm for board in boards if named in board.ranked)
     sections = []
     for board in (board for board in boards if label in board.ranked):
@@ -102,7 +145,18 @@ def gain(
 
 
 def capacity(*sources: Source, **options: Unpack[Options]) -> CapacityAnalysis:
-    """Parameters, value representation and FLOPs beside the score, in each regime."""
+    """List each algorithm's parameters, value representation and FLOPs beside its score, in each regime.
+
+    Args:
+        *sources: The results to analyse, in any form that `rl_regimes.leaderboard` takes.
+        **options: The keyword arguments that `Options` describes.
+
+    Returns:
+        A section for each board, with a row for each ranked entry.
+
+    Raises:
+        InputError: If a source cannot be read or an argument is not valid.
+    """
     chosen = selection(sources, options)
     boards = entries_by_board(chosen.submissions, chosen.ranking)
     return CapacityAnalysis(**_method(chosen, boards), sections=tuple(map(capacity_section, boards)))
@@ -115,9 +169,21 @@ def efficiency(
     level_from: str | None = None,
     **options: Unpack[Options],
 ) -> EfficiencyAnalysis:
-    """The steps that each entry needs to reach one algorithm's level, on each task and overall.
+    """Find the steps that each entry needs to reach one algorithm's score, on each task and overall.
 
-    The level is its score in the same regime, or in the regime `level_from`; at the end, or `at` a point of its curves.
+    Args:
+        *sources: The results to analyse, in any form that `rl_regimes.leaderboard` takes.
+        algorithm: The algorithm whose score is the level to reach. By default, the one that a manifest proposes.
+        at: The point of its learning curves at which to take the level. By default, the end of training.
+        level_from: The regime from which to take the level. By default, each regime uses its own.
+        **options: The keyword arguments that `Options` describes.
+
+    Returns:
+        For each entry, the first point of its curves that reaches the level, or None if it never does.
+
+    Raises:
+        InputError: If a source cannot be read or an argument is not valid.
+            Also if `algorithm` is unknown or not ranked, no entry has learning curves, or its curves miss `at`.
     """
     shown = options.pop("regime", None) if level_from else None  # The level's regime must be read too.
     chosen, notes = selection(sources, options), list[str]()
@@ -130,7 +196,8 @@ def efficiency(
     if level_from:
         source = next((board for board in holders if level_from in (board.name, board.benchmark.name)), None)
         if not source:
-            _require_ranked(label, [board for board in boards if level_from in (board.name, board.benchmark.name)])
+            named = [board for board in boards if level_from in (board.name, board.benchmark.name)]
+            _require_ranked("level_from", label, named)
             raise InputError(
                 unknown_name("level_from", f"regime of {label}", level_from, [each.name for each in holders])
             )
@@ -145,19 +212,35 @@ def efficiency(
 
 
 def suite(*sources: Source, full: str | None = None, **options: Unpack[Options]) -> SuiteAnalysis:
-    """How far the subset that `suite` or `tasks` names, by default `atari-26`, moves scores and ranks.
+    """Measure how much ranking on a subset of the tasks changes scores and ranks.
 
-    It is set against the suite `full`, or else against every task of each source's entry that has most.
+    Args:
+        *sources: The results to analyse, in any form that `rl_regimes.leaderboard` takes.
+        full: The suite to compare the subset with. By default, every task of each source's entry that ran the most.
+        **options: The keyword arguments that `Options` describes. Here `suite` or `tasks` names the subset, which by
+            default is `atari-26`.
+
+    Returns:
+        Scores and ranks on the subset, the full set and the remaining tasks, and their spread over random subsets of
+        the same size. On Atari, also Atari-5's estimate of the 57-game median.
+
+    Raises:
+        InputError: If a source cannot be read or an argument is not valid.
+            Also if the subset is not a proper subset of the tasks that were run, or no entry can be ranked.
     """
     name, tasks = options.pop("suite", None), listed(options.pop("tasks", None))
     if name and tasks:
-        raise InputError(Problem("suite", "both a suite and tasks are named.", "give one or the other."))
+        raise InputError(
+            Problem(
+                "suite", "both a suite and tasks are named.", "remove `suite` or `tasks`.", "remove --suite or --task."
+            )
+        )
     options["suite"] = full
     chosen = selection(sources, options)
     if not full:
         chosen = _on_widest_tasks(chosen)
     problems, sections, estimates, unestimated = Problems(), [], list[Atari5Estimate](), list[str]()
-    boards = entries_by_board([each.with_benchmarks(_scaled) for each in chosen.submissions], chosen.ranking)
+    boards = entries_by_board([each.with_benchmarks(_on_scaled_tasks) for each in chosen.submissions], chosen.ranking)
     for board in boards:
         if board.benchmark.suite.family == ATARI.name:
             found, faulty = atari_5_estimates(board, ATARI.tables[ATARI_5_TABLE])
@@ -173,7 +256,19 @@ def suite(*sources: Source, full: str | None = None, **options: Unpack[Options])
 
 
 def profile(*sources: Source, thresholds: Iterable[float] = THRESHOLDS, **options: Unpack[Options]) -> ProfileAnalysis:
-    """Performance profiles: the share of each entry's runs whose normalised score is above each threshold."""
+    """Compute performance profiles: the share of each entry's runs that score above each threshold.
+
+    Args:
+        *sources: The results to analyse, in any form that `rl_regimes.leaderboard` takes.
+        thresholds: The normalised scores at which to report the shares.
+        **options: The keyword arguments that `Options` describes.
+
+    Returns:
+        A section for each board, with each entry's shares and their 95% intervals, and the same on a fine grid.
+
+    Raises:
+        InputError: If a source cannot be read or an argument is not valid.
+    """
     levels = sorted(set(map(float, thresholds)))
     if not levels or not all(map(math.isfinite, levels)):
         raise InputError(Problem("thresholds", f"found {levels}.", "give one or more finite numbers."))
@@ -193,6 +288,7 @@ def _method(chosen: Selection, boards: Sequence[BoardEntries]) -> dict[str, Any]
 
 
 def _namesakes(boards: Sequence[BoardEntries]) -> dict[str, str]:
+    """Return the algorithm of each entry whose label also names its source."""
     algorithms = {label: each.algorithm for board in boards for label, each in board.entries.items()}
     return {label: name for label, name in algorithms.items() if spelling_key(label) != spelling_key(name)}
 
@@ -218,8 +314,8 @@ def _definitions(board: BoardEntries) -> Definitions:
     return Definitions(own.manifest, registry(), str(own.path))
 
 
-def _label(name: str | None, boards: Sequence[BoardEntries]) -> str:
-    """That of the entry which a caller names in any spelling, or else of the proposed algorithm."""
+def _label(name: str | None, boards: Sequence[BoardEntries], where: str = "algorithm") -> str:
+    """Return the label of the entry that `name` means in any spelling, or of the proposed algorithm."""
     entries = {label: each for board in boards for label, each in board.entries.items()}
     if name is None:
         found = [label for label, each in entries.items() if each.algorithm == each.submission.manifest.proposes]
@@ -231,20 +327,24 @@ def _label(name: str | None, boards: Sequence[BoardEntries]) -> str:
             else [label for label, each in entries.items() if spelling_key(each.algorithm) == key]
         )
         if not found:
-            raise InputError(unknown_name("algorithm", "algorithm", name, entries))
+            raise InputError(unknown_name(where, "algorithm", name, entries))
     if len(found) != 1:
-        cause = "several entries fit." if found else "none is named or proposed."
-        raise InputError(Problem("algorithm", cause, f"add --algorithm with {listing(found or entries, 'or')}."))
-    _require_ranked(found[0], boards)
+        if name is not None:
+            cause = f"{len(found)} sources have an algorithm named {name}."
+        else:
+            cause = f"no algorithm is named, and the sources propose {len(found) or 'none'}."
+        choices = listing(found or entries, "or")
+        raise InputError(Problem(where, cause, f"set `{where}` to {choices}.", f"add --{where} with {choices}."))
+    _require_ranked(where, found[0], boards)
     return found[0]
 
 
-def _require_ranked(label: str, boards: Sequence[BoardEntries]) -> None:
+def _require_ranked(where: str, label: str, boards: Sequence[BoardEntries]) -> None:
     """Raise `InputError` with the reasons, if the entry is on some of these boards and is ranked on none."""
     holders = [board for board in boards if label in board.entries]
     if holders and not any(label in board.ranked for board in holders):
         reasons = " ".join(board.why_unranked(label) for board in holders)
-        raise InputError(unranked_problem("algorithm", f"{label} cannot be ranked. {reasons}", holders, label))
+        raise InputError(unranked_problem(where, f"{label} cannot be ranked. {reasons}", holders, label))
 
 
 def _boards_without(label: str, boards: Sequence[BoardEntries]) -> Iterator[str]:
@@ -266,17 +366,18 @@ def _suite_of(family: str, tasks: Iterable[str]) -> Suite:
 
 
 def _on_shared_tasks(chosen: Selection) -> tuple[Selection, list[str]]:
-    """Between budgets on different tasks, a change of rank could be the tasks' doing."""
+    """Narrow every regime to the tasks that all share, so that a change of rank is not due to a change of tasks."""
     suites = [*(each.suite for each in _benchmarks(chosen)), *(each.suite for each in chosen.quoted)]
     shared = set.intersection(*(set(each.tasks) for each in suites))
     if all(set(each.tasks) == shared for each in suites):
         return chosen, []
     names = listing(dict.fromkeys(each.name for each in suites))
     if not shared:
-        raise InputError(Problem("suite", f"{names} share no task.", "name the tasks with --suite or --task."))
+        fix, cli_fix = "name the tasks with `suite` or `tasks`.", "name the tasks with --suite or --task."
+        raise InputError(Problem("suite", f"{names} share no task.", fix, cli_fix))
     if short := [each.name for each in chosen.quoted if set(each.suite.tasks) != shared]:
-        cause = f"{names} share {count(len(shared), 'task')}, and it has aggregates of its whole suite only."
-        raise InputError(Problem(listing(short), cause, "leave it out."))
+        cause = f"{names} share {count(len(shared), 'task')}, and this table has aggregates of its whole suite only."
+        raise InputError(Problem(listing(short), cause, f"remove {listing(short)} from the sources."))
     common = _suite_of(suites[0].family, shared)
     submissions = [
         each.with_benchmarks(lambda benchmark: replace(benchmark, suite=common)) for each in chosen.submissions
@@ -285,15 +386,23 @@ def _on_shared_tasks(chosen: Selection) -> tuple[Selection, list[str]]:
 
 
 def _on_widest_tasks(chosen: Selection) -> Selection:
-    def widened(benchmark: RegimeRuns) -> RegimeRuns:
-        scaled = (benchmark.tasks_of(name) & benchmark.reference.scores.keys() for name in benchmark.by_algorithm)
-        widest = max(scaled, key=len)
+    """Widen each regime's suite to the tasks of its entry that ran the most, preferring entries that may be ranked."""
+
+    def widened(submission: Submission, benchmark: RegimeRuns) -> RegimeRuns:
+        entries = [
+            Entry(benchmark.results_of(name), sorted(by_task.keys() & benchmark.reference.scores), benchmark.reference)
+            for name, by_task in benchmark.by_algorithm.items()
+        ]
+        sound = [each for each in entries if each.tasks and not any(find_obstacles(each, submission, benchmark))]
+        widest = max((entry.tasks for entry in sound or entries), key=len)
         return replace(benchmark, suite=_suite_of(benchmark.suite.family, widest))
 
-    return replace(chosen, submissions=[each.with_benchmarks(widened) for each in chosen.submissions])
+    find_obstacles = chosen.ranking.find_obstacles
+    return replace(chosen, submissions=[each.with_benchmarks(partial(widened, each)) for each in chosen.submissions])
 
 
-def _scaled(benchmark: RegimeRuns) -> RegimeRuns:
+def _on_scaled_tasks(benchmark: RegimeRuns) -> RegimeRuns:
+    """Narrow the regime's suite to the tasks that have reference scores."""
     tasks = [task for task in benchmark.suite.tasks if task in benchmark.reference.scores]
     whole = len(tasks) == len(benchmark.suite.tasks)
     return benchmark if whole else replace(benchmark, suite=_suite_of(benchmark.suite.family, tasks))

@@ -1,4 +1,4 @@
-"""The theory of Korkmaz's sections 3 and 4, in numbers.
+"""The theory of sections 3 and 4 of Korkmaz's paper, worked in numbers.
 
 These are bounds with their unknown constants and logarithms left out. They show how things scale, and predict no score.
 """
@@ -23,16 +23,27 @@ from rl_regimes.utils.errors import InputError, Problem
 __all__ = ["construction", "counterexample", "regret", "samples"]
 
 LARGEST = 1e12
-"""Of a dimension, a horizon or a count. Powers of it must stay within floating point."""
+"""The limit on a dimension, a horizon or a count, so that its powers stay within floating point."""
 MOST_EPISODES = 1e150
 
 
 def regret(
     approximators: Iterable[tuple[float, float]], *, horizon: int = 1, episodes: Iterable[float] = ()
 ) -> RegretBounds:
-    """Theorem 3.1: H (d sqrt(K) + sqrt(d) I K) after K episodes, for each pair of a dimension d and a Bellman error I.
+    """Evaluate the regret bound of Theorem 3.1 for several function approximators, and find where the bounds cross.
 
-    Without `episodes`, the bounds are given at powers of ten that span the crossovers.
+    After K episodes the bound is `H (d sqrt(K) + sqrt(d) I K)`, for a horizon H, a dimension d and a Bellman error I.
+
+    Args:
+        approximators: From 1 to 100 pairs of a dimension and an inherent Bellman error.
+        horizon: The number of steps in an episode, which scales every bound alike.
+        episodes: The episode counts at which to give the bounds. By default, powers of ten that span the crossovers.
+
+    Returns:
+        Each approximator's bound at each episode count, and the counts at which two bounds cross.
+
+    Raises:
+        InputError: If a number is out of range. The message gives the range.
     """
     pairs, episodes = list(approximators), sorted(episodes)
     _require(
@@ -54,7 +65,7 @@ def regret(
 
 
 def _crossovers(models: Sequence[Approximator]) -> Iterator[Crossover]:
-    """Two bounds are equal where sqrt(K) is the gap in dimension over the gap in slope. One before K = 1 is none."""
+    """Yield the crossovers from K = 1 on. Two bounds meet where sqrt(K) = dimension gap / slope gap."""
     for small, large in combinations(sorted(range(len(models)), key=lambda index: models[index].dimension), 2):
         slopes = models[small].slope, models[large].slope
         if slopes[0] > slopes[1] and not math.isclose(*slopes, rel_tol=1e-12):
@@ -64,7 +75,20 @@ def _crossovers(models: Sequence[Approximator]) -> Iterator[Crossover]:
 
 
 def construction(dimension: float, epsilon: float, *, horizon: int = 1) -> Construction:
-    """Theorem 3.2: from d_alpha and epsilon, a smaller, coarser approximator that is better only with little data."""
+    """Build the two approximators of Theorem 3.2, of which the smaller, coarser one is better only with little data.
+
+    Args:
+        dimension: The larger approximator's dimension, `d_alpha`. At least 2.
+        epsilon: How much smaller and coarser the other is: its dimension is `d_alpha ** (1 - epsilon / 2)`. From 1e-6
+            to 2.
+        horizon: The number of steps in an episode, which scales both bounds alike.
+
+    Returns:
+        The two approximators, the theorem's low and high episode counts, and the bounds there and at the crossover.
+
+    Raises:
+        InputError: If a number is out of range. The message gives the range.
+    """
     _require(("dimension", dimension, 2, LARGEST), ("epsilon", epsilon, 1e-6, 2))  # Past 2, d_beta is below 1.
     smaller = dimension ** (1 - epsilon / 2)
     alpha = dimension, dimension ** -(0.5 + 2 * epsilon)
@@ -76,9 +100,19 @@ def construction(dimension: float, epsilon: float, *, horizon: int = 1) -> Const
 
 
 def counterexample(epsilon: float) -> Counterexample:
-    """Proposition 4.1: an error of epsilon in total variation reverses two actions whose values differ by epsilon.
+    """Build the example of Proposition 4.1, in which a small error in a return distribution picks the wrong action.
 
-    Returns are -1 or 1. The estimate moves epsilon of the better action's mass from 1 to -1.
+    Returns are -1 or 1, and the two actions' values differ by `epsilon`. The learnt distribution moves `epsilon` of the
+    better action's mass from 1 to -1, which reverses their order.
+
+    Args:
+        epsilon: The gap between the two actions' values, which is also the error in total variation. From 1e-9 to 1.
+
+    Returns:
+        The true return distribution of each action, the learnt one, and its distance from the truth.
+
+    Raises:
+        InputError: If `epsilon` is out of range.
     """
     _require(("epsilon", epsilon, 1e-9, 1))
     support = (-1.0, 1.0)
@@ -102,9 +136,21 @@ def counterexample(epsilon: float) -> Counterexample:
 
 
 def samples(epsilon: float, *, atoms: int = 51, quantiles: int = 200) -> SampleBounds:
-    """Section 4: k / epsilon^2 for k fixed atoms, and Proposition 4.2's lower bound for N quantiles.
+    """Compute section 4's bounds on the samples needed to learn a return distribution.
 
-    That is M / epsilon^2, for the largest M with N > M >= 2 and epsilon > M / 4N.
+    A fixed support of k atoms needs `k / epsilon**2` samples. For a learnt support of N quantiles, Proposition 4.2
+    gives the lower bound `M / epsilon**2`, for the largest M with `N > M >= 2` and `epsilon > M / (4 N)`.
+
+    Args:
+        epsilon: The error allowed, in total variation. From 1e-9 to 1.
+        atoms: The size k of the fixed support, as in C51. At least 2.
+        quantiles: The size N of the learnt support, as in QR-DQN. At least 1.
+
+    Returns:
+        Both bounds. The lower bound is None if no such M exists.
+
+    Raises:
+        InputError: If a number is out of range. The message gives the range.
     """
     _require(("epsilon", epsilon, 1e-9, 1), ("atoms", atoms, 2, LARGEST), ("quantiles", quantiles, 1, LARGEST))
     exact = Fraction(str(epsilon))  # The inequality is strict, and 0.1 as a float is above a tenth.
@@ -120,7 +166,7 @@ def samples(epsilon: float, *, atoms: int = 51, quantiles: int = 200) -> SampleB
 
 
 def _require(*ranges: tuple[str, float, float, float]) -> None:
-    """Each is a name, a value, and the least and the most that it may be."""
+    """Raise `InputError` for each value out of range. Each argument is (name, value, least, most)."""
     if wrong := [
         Problem(name, f"found {value}.", f"use {least:g} to {most:g}.")
         for name, value, least, most in ranges

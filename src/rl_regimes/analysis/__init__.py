@@ -1,1 +1,1 @@
-"""Statistics and rankings: values in, values out."""
+"""Statistics and rankings, as pure functions that read no files and use no plugins' hooks."""

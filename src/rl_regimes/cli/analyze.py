@@ -27,16 +27,19 @@ app = typer.Typer(
     no_args_is_help=True, rich_markup_mode=None, help="Ask how rankings depend on budget, capacity and tasks."
 )
 
-AlgorithmOption = Annotated[str | None, typer.Option(metavar="A", help="By default the one that is proposed.")]
+AlgorithmOption = Annotated[
+    str | None,
+    typer.Option(metavar="A", help="The algorithm to analyse. By default, the one that a manifest proposes."),
+]
 MetricOption = Annotated[
-    str | None, typer.Option(metavar="M", help="median (the default), mean, p20, iqm or optimality_gap.")
+    str | None, typer.Option(metavar="M", help="The metric: median (the default), mean, p20, iqm or optimality_gap.")
 ]
 
 
 def _command(
     name: str, analysis: Callable[..., Any], render: Callable[..., str]
 ) -> Callable[[Callable[..., Any]], None]:
-    """Registers a command with the shared options, and those of the decorated function, whose docstring is its help."""
+    """Register a command with the shared options and the decorated function's own. Its docstring is the help."""
 
     def register(own_options: Callable[..., dict[str, Any]]) -> None:
         own = inspect.signature(own_options).parameters
@@ -85,7 +88,9 @@ def _ranks(
 
 @_command("curves", analyze.curves, analyses.render_curves)
 def _curves(
-    per_task: Annotated[bool, typer.Option("--per-task", help="A grid of each task's raw scores.")] = False,
+    per_task: Annotated[
+        bool, typer.Option("--per-task", help="Give each task's raw scores, not the aggregates.")
+    ] = False,
     frames: Annotated[bool, typer.Option("--frames", help="Count emulator frames in place of steps.")] = False,
 ) -> dict[str, Any]:
     """Learning curves in each regime: of the median, mean and 20th percentile, unless --metric names one."""
@@ -95,7 +100,9 @@ def _curves(
 @_command("gain", analyze.gain, analyses.render_gain)
 def _gain(
     algorithm: AlgorithmOption = None,
-    parent: Annotated[str | None, typer.Option(metavar="A", help="What it builds on, if no manifest says.")] = None,
+    parent: Annotated[
+        str | None, typer.Option(metavar="A", help="The algorithm that it builds on, if no manifest states one.")
+    ] = None,
 ) -> dict[str, Any]:
     """One algorithm's gain over each comparator, its parent and the strongest core baseline."""
     return {"algorithm": algorithm, "parent": parent}
@@ -110,18 +117,25 @@ def _capacity() -> dict[str, Any]:
 @_command("efficiency", analyze.efficiency, analyses.render_efficiency)
 def _efficiency(
     algorithm: AlgorithmOption = None,
-    at: Annotated[int | None, typer.Option(metavar="N", help="Take its level at this step, not at the end.")] = None,
-    level_from: Annotated[str | None, typer.Option(metavar="R", help="Take its level from this regime.")] = None,
+    at: Annotated[
+        int | None, typer.Option(metavar="N", help="Take the score to reach from this step, not from the end.")
+    ] = None,
+    level_from: Annotated[
+        str | None, typer.Option(metavar="R", help="Take the score to reach from this regime.")
+    ] = None,
 ) -> dict[str, Any]:
-    """The steps that each algorithm needs to reach a chosen one's level."""
+    """The steps that each algorithm needs to reach one algorithm's score."""
     return {"algorithm": algorithm, "at": at, "level_from": level_from}
 
 
 @_command("suite", analyze.suite, analyses.render_suite)
 def _suite(
-    full: Annotated[str | None, typer.Option(metavar="S", help="The full set. By default, all that was run.")] = None,
+    full: Annotated[
+        str | None,
+        typer.Option(metavar="S", help="The suite to compare the subset with. By default, every task that was run."),
+    ] = None,
 ) -> dict[str, Any]:
-    """How far a subset moves scores and ranks. --suite or --task names it; by default it is atari-26."""
+    """How far a subset of tasks moves scores and ranks. Name it with --suite or --task; by default it is atari-26."""
     return {"full": full}
 
 

@@ -39,9 +39,9 @@ class BoardFormat(StrEnum):
 
 
 BoardFormatOption = Annotated[BoardFormat, typer.Option("--format", help="How to print the boards.")]
-PerTaskOption = Annotated[bool, typer.Option("--per-task", help="Each task's raw score in place of the aggregates.")]
+PerTaskOption = Annotated[bool, typer.Option("--per-task", help="Print each task's raw score, not the aggregates.")]
 IntervalsOption = Annotated[
-    bool, typer.Option("--intervals", help="In LaTeX, 95% intervals in place of standard errors.")
+    bool, typer.Option("--intervals", help="In LaTeX, print 95% intervals in place of standard errors.")
 ]
 
 
@@ -59,7 +59,7 @@ def leaderboard(
     per_task: PerTaskOption = False,
     intervals: IntervalsOption = False,
     plot: PlotOption = None,
-    site: Annotated[Path | None, typer.Option(metavar="DIR", help="Build a static site there.")] = None,
+    site: Annotated[Path | None, typer.Option(metavar="DIR", help="Build a static site in this folder.")] = None,
     title: Annotated[str | None, typer.Option(metavar="TEXT", help="The site's title.")] = None,
     replay: Annotated[bool, typer.Option("--replay", help="For the site, emulate every stored episode again.")] = False,
     plugins: PluginsOption = None,
@@ -69,13 +69,21 @@ def leaderboard(
     options |= Options(references=references or (), seed=seed, resamples=resamples)
     with reporting_errors():
         if not site and (title or replay):
-            raise InputError(Problem("--title and --replay", "they are for a site.", "add --site DIR, or drop them."))
+            raise InputError(
+                Problem("--title and --replay", "these flags apply only to a site.", "add --site DIR, or remove them.")
+            )
         if intervals and per_task:
-            raise InputError(Problem("--intervals", "a task's score has only a standard error.", "drop it."))
+            raise InputError(
+                Problem(
+                    "--intervals",
+                    "with --per-task, a score has only a standard error, and no interval.",
+                    "remove --intervals.",
+                )
+            )
         if site:
             front_page = sites.site(*paths, out=site, title=title or sites.SITE_TITLE, replay=replay, **options)
             typer.echo(f"Open the site: {front_page.resolve().as_uri()}", err=True)
-            # The site's own boards, which leave out what it sets apart.
+            # Print the site's own boards, which omit the entries that it lists as not ranked.
             boards = Leaderboard.model_validate_json((site / "data/leaderboard.json").read_bytes())
         else:
             boards = leaderboards.leaderboard(*paths, **options)
@@ -89,7 +97,7 @@ def _print(boards: Leaderboard, output: BoardFormat, *, per_task: bool, interval
         typer.echo(render_latex(boards, registration.registry().metrics, per_task=per_task, intervals=intervals))
     elif output is BoardFormat.CSV:
         typer.echo(render_csv(boards, per_task=per_task), nl=False)
-        for board in boards.boards:  # CSV has no place for them.
+        for board in boards.boards:  # CSV has no place for the notes.
             for note in board.notes:
                 typer.echo(TEXT.text(f"{board_title(board)}: {note}"), err=True)
     else:

@@ -11,7 +11,7 @@ from rl_regimes.reports.figures.files import check_figure_file
 
 
 def _checked(file: Path | None) -> Path | None:
-    """While the options are parsed, so that a typo does not cost an analysis."""
+    """Check the file's name while the options are parsed, so that a typo does not waste an analysis."""
     if file:
         with reporting_errors():
             check_figure_file(file)
@@ -19,7 +19,8 @@ def _checked(file: Path | None) -> Path | None:
 
 
 PlotOption = Annotated[
-    Path | None, typer.Option(metavar="FILE", callback=_checked, help="Draw it too, as a .pdf, .svg or .png file.")
+    Path | None,
+    typer.Option(metavar="FILE", callback=_checked, help="Also draw the result, as a .pdf, .svg or .png file."),
 ]
 
 

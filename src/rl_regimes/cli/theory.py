@@ -7,9 +7,10 @@ from rl_regimes.cli.common import Format, FormatOption, reporting_errors, show
 from rl_regimes.cli.plotting import PlotOption, write_figure
 from rl_regimes.reports.text.theory import render_construction, render_counterexample, render_regret, render_samples
 from rl_regimes.utils.errors import InputError, Problem
+from rl_regimes.utils.text import count
 
 app = typer.Typer(
-    no_args_is_help=True, rich_markup_mode=None, help="Work the paper's bounds and constructions in numbers."
+    no_args_is_help=True, rich_markup_mode=None, help="Compute the paper's bounds and constructions for given numbers."
 )
 
 HorizonOption = Annotated[int, typer.Option(metavar="H", help="Steps in an episode. It scales every bound alike.")]
@@ -18,13 +19,16 @@ HorizonOption = Annotated[int, typer.Option(metavar="H", help="Steps in an episo
 @app.command()
 def regret(
     dimensions: Annotated[
-        list[float], typer.Option("--dimension", metavar="D", help="Repeat it for each approximator.")
+        list[float],
+        typer.Option("--dimension", metavar="D", help="A function approximator's dimension. Repeat it for each."),
     ],
     errors: Annotated[
-        list[float], typer.Option("--bellman-error", metavar="I", help="One for each dimension, in order.")
+        list[float],
+        typer.Option("--bellman-error", metavar="I", help="A Bellman error. Give one for each --dimension."),
     ],
     episodes: Annotated[
-        list[float] | None, typer.Option(metavar="K", help="Where to give the bounds. Repeat it.")
+        list[float] | None,
+        typer.Option(metavar="K", help="An episode count at which to give the bounds. Repeat it for more."),
     ] = None,
     horizon: HorizonOption = 1,
     output: FormatOption = Format.TEXT,
@@ -33,8 +37,8 @@ def regret(
     """Theorem 3.1: regret bounds, and where they cross."""
     with reporting_errors():
         if len(dimensions) != len(errors):
-            cause = f"there are {len(errors)}, and {len(dimensions)} of --dimension."
-            raise InputError(Problem("--bellman-error", cause, "give one for each."))
+            cause = f"found {count(len(errors), 'Bellman error')} for {count(len(dimensions), 'dimension')}."
+            raise InputError(Problem("--bellman-error", cause, "give one --bellman-error for each --dimension."))
         found = theory.regret(zip(dimensions, errors, strict=True), horizon=horizon, episodes=episodes or ())
     show(found, render_regret, output)
     write_figure(found, plot)
@@ -42,8 +46,8 @@ def regret(
 
 @app.command()
 def construction(
-    dimension: Annotated[float, typer.Option(metavar="D", help="d_alpha, the larger dimension.")] = 100,
-    epsilon: Annotated[float, typer.Option(metavar="E", help="How much smaller and coarser the other is.")] = 0.5,
+    dimension: Annotated[float, typer.Option(metavar="D", help="The first approximator's dimension, d_alpha.")] = 100,
+    epsilon: Annotated[float, typer.Option(metavar="E", help="How much smaller and coarser the second is.")] = 0.5,
     horizon: HorizonOption = 1,
     output: FormatOption = Format.TEXT,
     plot: PlotOption = None,

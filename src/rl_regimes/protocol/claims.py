@@ -41,9 +41,9 @@ def describe(claim: Claim, submission: Submission) -> str:
 
 
 def untested(judged: JudgedClaim, judgement: Judgement) -> Ruling:
-    """What a rule finds where a claim has no comparison to judge."""
+    """Return the ruling that a rule gives when a claim has no comparison to judge."""
     message = f"The claim that {judged.statement} cannot be tested in {judgement.regime}: {judgement.reason}."
-    if judgement.metric_failed:  # The submitter owes no fact, and a plugin never changes the verdict.
+    if judgement.metric_failed:  # The submitter is not at fault, and a plugin never changes the verdict.
         return Ruling("not_applicable", message, "Mend that plugin, or make the claim under another metric.")
     return Ruling(
         "unknown",
@@ -60,7 +60,7 @@ def misstates_gain(claim: Claim, found: Comparison) -> bool:
 
 
 class Assessment:
-    """The figures that several rules and the report share, each computed once."""
+    """A submission's comparisons and judged claims, computed once for all the rules and the report."""
 
     def __init__(self, submission: Submission, registry: Registry) -> None:
         self._submission, self._registry = submission, registry
@@ -116,10 +116,10 @@ class Assessment:
         )
 
     def _metric_fault(self, claim: Claim, regime: str, metric: Metric) -> str | None:
-        """That of a plugin's metric, where the claim could have been tested with one that works."""
+        """Return how a plugin's metric failed, if the claim could have been tested with a metric that works."""
         standings = self.standings(regime, claim.suite)
         names = [claim.algorithm, *rivals_of(claim, standings.benchmark)]
-        stand_in = self.metrics[0]  # The median, which asks least of the scores.
+        stand_in = self.metrics[0]  # The median, which even published means can give.
         faults = [standings.metric_fault(name, metric) for name in names]
         other_obstacles = (standings.obstacle(name, stand_in, against=claim.algorithm) for name in names)
         if not any(faults) or any(other_obstacles) or self._weigh(claim, regime, stand_in)[2] is None:
@@ -136,7 +136,7 @@ class Assessment:
 
         usable = standings.comparable(name, rivals, metric)
         found = [standings.compare(name, rival, metric) for rival in usable]
-        # One loss refutes "all", whatever is missing.
+        # One loss refutes a claim to beat all, even if other rivals cannot be compared.
         if found and not found[0].ahead:
             return "contradicted", f"{name} is not ahead of {found[0].rival}", found[0]
         if self._submission.absent_references and (claim.beats == "all" or not benchmark.tasks_of(claim.beats)):
@@ -163,7 +163,10 @@ class Assessment:
 
 
 def _strength(claim: Claim, wins: Sequence[Comparison]) -> tuple[ClaimVerdict, str | None]:
-    """Of a claim whose point estimates hold. To beat all is to beat each, so no correction for their number is due."""
+    """Judge a claim whose point estimates hold.
+
+    To beat all rivals is to beat each of them, so no correction for multiple comparisons is needed.
+    """
     if misstates_gain(claim, wins[0]):
         gain = wins[0].gain.value
         return "contradicted", f"the gain is {'undefined' if gain is None else f'{gain:.3f}'}, not {claim.gain:g}"

@@ -1,4 +1,4 @@
-"""The entries of one regime on one suite, and which of them can be compared."""
+"""The entries of one regime on one suite, and which of them a claim can compare."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,18 +15,20 @@ from rl_regimes.schemas.submission import CORE_ALGORITHMS, RegimeRuns, Submissio
 from rl_regimes.utils.text import listing
 
 UNEVEN_RUNS = 1.5
-"""Past this ratio between tasks, extra seeds on its best tasks could win an entry the IQM."""
+"""The largest ratio allowed between two tasks' run counts. Extra seeds on an entry's best tasks would raise its IQM."""
 
 
 @dataclass(frozen=True)
 class Standings:
+    """One submission's entries in one regime, on the regime's suite or on the suite that a claim names."""
+
     submission: Submission
     benchmark: RegimeRuns
     claimed_suite: Suite | None
     metrics: Sequence[Metric]
     eligibility: Eligibility
     plugins_metrics: Collection[str] = ()
-    """The names of those that may raise `MetricError`."""
+    """The names of the metrics that come from plugins, and so may raise `MetricError`."""
 
     @property
     def suite(self) -> Suite:
@@ -44,11 +46,11 @@ class Standings:
         }
 
     def metric_fault(self, name: str, metric: Metric) -> str | None:
-        """How a plugin's metric fails on scores in which nothing is wrong."""
+        """Return how a plugin's metric fails on the algorithm's scores, if nothing is wrong with those scores."""
         return self._metric_faults.get((name, metric.name))
 
     def lacks(self, name: str) -> str | None:
-        """What of the suite an algorithm was not run on."""
+        """Return which of the suite's tasks the algorithm lacks, in words that follow its name, or None."""
         if name not in self.sides:
             return "has no scores"
         missing = self.sides[name].entry.missing_tasks
@@ -58,7 +60,7 @@ class Standings:
         return None if self.lacks(name) or self._flaws[name] else self.sides[name].values.get(metric.name)
 
     def obstacle(self, name: str, metric: Metric, *, against: str) -> str | None:
-        """Why `name` cannot be set against another algorithm, in words that follow its name."""
+        """Return why `name` cannot be compared with the algorithm `against`, in words that follow its name, or None."""
         if found := self.lacks(name) or self._flaws[name]:
             return found
         if fault := self.metric_fault(name, metric):
@@ -74,7 +76,7 @@ class Standings:
         return None
 
     def comparable(self, name: str, rivals: Iterable[str], metric: Metric) -> list[str]:
-        """Those of the rivals that `name` can be compared with, the strongest first."""
+        """Return the rivals that `name` can be compared with, the strongest first."""
         if self.obstacle(name, metric, against=name):
             return []
         usable = [rival for rival in rivals if not self.obstacle(rival, metric, against=name)]
@@ -125,7 +127,7 @@ class Standings:
         return {name: self._flaw(entry) for name, entry in self._entries.items()}
 
     def _flaw(self, entry: Entry) -> str | None:
-        """No figure is drawn from scores that are known to be wrong."""
+        """Return why no metric may be computed from the entry's scores, in words that follow its name, or None."""
         results = entry.counted
         if any(result.planned for result in results):
             return "is yet to be trained"

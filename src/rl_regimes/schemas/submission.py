@@ -1,4 +1,4 @@
-"""A submission once it has been read: every score as a result, every name resolved."""
+"""A submission after it has been read, with every score as a `Result` and every name resolved."""
 
 import json
 import re
@@ -30,10 +30,10 @@ Kind = Literal["submission", "table", "plan"]
 
 
 class Curve(NamedTuple):
-    """A run's raw scores as it trained."""
+    """A run's learning curve, in raw scores."""
 
     at: tuple[float, ...]
-    """In rising order."""
+    """The steps or iterations, in rising order."""
     scores: tuple[float, ...]
     unit: Literal["step", "iteration"] = "step"
 
@@ -43,7 +43,7 @@ class Failure(NamedTuple):
 
     cause: str
     log: str | None
-    """The file with its traceback, if the submission has it."""
+    """The file with the run's traceback, if the submission has it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,26 +54,28 @@ class Result:
     regime: str
     task: str
     seed: str | None
-    """None for a published mean."""
+    """The run's seed, or None for a published mean."""
     score: float
     steps: float | None
-    """How long it trained, where the source says."""
+    """The number of steps that the run trained for, if the source gives it."""
     conditions: Conditions
     source: str
-    """The file, and the line in a table."""
+    """The file that the score came from, with the line if it is a table."""
     run: Run | None = None
+    """The whole record of a run that the harness measured."""
     curve: Curve | None = None
     reference: str | None = None
-    """The reference that lent it, if it is not the submission's own."""
+    """The reference that the result was borrowed from, or None for the submission's own."""
     planned: bool = False
-    """A study's run that is yet to be trained. Its score means nothing."""
+    """Whether this is a study's run that is yet to be trained, whose score means nothing."""
     planned_settings: tuple[str, ...] = ()
-    """What the study sets for it, each as name = value."""
+    """The settings that the study gives a planned run, each as `name = value`."""
     failure: Failure | None = None
-    """Set for a run that crashed. Its score is NaN, so that no sum can pass over it."""
+    """The cause, if the run crashed. The score is then NaN, so that no sum can silently skip it."""
 
     @property
     def imported(self) -> bool:
+        """Whether the score came from a table, and not from a run that the harness measured or planned."""
         return not (self.run or self.planned or self.failure)
 
     def __str__(self) -> str:
@@ -87,16 +89,16 @@ class Result:
 
 @dataclass(frozen=True)
 class BorrowedBaseline:
-    """An algorithm that a reference offers in one regime."""
+    """An algorithm that a reference can lend in one regime."""
 
     reference: str
     algorithm: str
     entry: AlgorithmEntry
-    """What the reference says of it."""
+    """The algorithm's section of the reference's manifest."""
     conditions: frozenset[Conditions]
 
     def differences(self, borrower: "RegimeRuns", names: Iterable[str] = DIVIDING_CONDITIONS) -> list[str]:
-        """Describe each of these conditions in which the offer is known to differ from the borrower's own runs."""
+        """Describe each of these conditions in which the baseline is known to differ from the borrower's own runs."""
         found = []
         for name in names:
             theirs, ours = (
@@ -110,36 +112,36 @@ class BorrowedBaseline:
 
 @dataclass(frozen=True)
 class ReplayCheck:
-    """What came of emulating a run's stored episodes again."""
+    """The outcome of emulating a run's stored episodes again."""
 
     episodes: int = 0
     faults: tuple[str, ...] = ()
     obstacle: str | None = None
-    """Why it could not be tried."""
+    """The reason why the replay could not be tried, if it could not."""
     proves_score: bool = False
     """Whether every episode behind the run's score was replayed, and none is at fault."""
 
 
 @dataclass(frozen=True)
 class RegimeRuns:
-    """A regime as one submission ran it: on which suite, and with what results."""
+    """One submission's results in one regime, with the suite of tasks and the table that normalises them."""
 
     name: str
     regime: Regime | None
-    """None where a table names no regime."""
+    """The regime's definition, or None if a table names no regime."""
     custom_regime: bool
     suite: Suite
     custom_suite: bool
     reference: ReferenceTable
     declared_conditions: Conditions
     results: tuple[Result, ...]
-    """The submission's own, then those that it borrows."""
+    """The submission's own results, then the borrowed ones."""
     standard_capacity: Callable[[str, Iterable[str]], Capacity | None]
-    """The built-in network's figures for a core baseline, on whichever of the tasks has most actions."""
+    """Given an algorithm and tasks, returns its standard network's capacity on the task with the most actions."""
     loans: Mapping[str, BorrowedBaseline] = field(default_factory=dict)
-    """By algorithm: the offers that were taken."""
+    """The baselines that were borrowed, by algorithm."""
     refused_loans: tuple[BorrowedBaseline, ...] = ()
-    """Offers whose conditions are known not to match."""
+    """The baselines that were not borrowed because their conditions are known to differ."""
 
     def __repr__(self) -> str:
         contents = f"{count(len(self.by_algorithm), 'algorithm')}, {count(len(self.results), 'result')}"
@@ -147,85 +149,99 @@ class RegimeRuns:
 
     @cached_property
     def own(self) -> list[Result]:
+        """The results that were not borrowed."""
         return [result for result in self.results if not result.reference]
 
     @cached_property
     def own_conditions(self) -> list[Conditions]:
+        """The distinct conditions of the results that were not borrowed."""
         return list(dict.fromkeys(result.conditions for result in self.own))
 
     @property
     def is_trial(self) -> bool:
+        """Whether the regime is a trial: a shortened test of a regime, which does not count as a run of it."""
         return bool(self.regime and self.regime.trial_of)
 
     @cached_property
     def by_algorithm(self) -> Mapping[str, Mapping[str, list[Result]]]:
-        """Results by algorithm, then by task."""
+        """The results by algorithm, then by task."""
         by_name = grouped(self.results, lambda result: result.algorithm)
         return {name: grouped(results, lambda result: result.task) for name, results in by_name.items()}
 
     @cached_property
     def assumable_conditions(self) -> Conditions:
-        """The regime's defaults for what a submission need not state."""
+        """The regime's defaults for the conditions that a submission need not state."""
         defaults = self.regime.conditions if self.regime else Conditions()
         return defaults.model_copy(update=dict.fromkeys(REQUIRED_CONDITIONS))
 
     @cached_property
     def changed_conditions(self) -> tuple[str, ...]:
-        """Each as name=value, where it is not the regime's default."""
+        """The conditions that differ from the regime's defaults, each as `name=value`."""
         defaults = self.regime.conditions.stated() if self.regime else {}
         stated = {pair for each in self.own_conditions for pair in each.stated().items()}
-        if self.is_trial:  # Its name already says so.
+        if self.is_trial:  # A trial's name already gives its number of episodes.
             stated = {(name, value) for name, value in stated if name != "eval_episodes"}
         return tuple(sorted(f"{name}={value}" for name, value in stated if defaults and value != defaults.get(name)))
 
     def with_assumed(self, conditions: Conditions) -> Conditions:
-        """Nothing is assumed of a table that states nothing."""
+        """Return the conditions with the regime's defaults filled in, unless they state nothing at all."""
         return conditions.over(self.assumable_conditions) if conditions.stated() else conditions
 
     def tasks_of(self, algorithm: str) -> set[str]:
+        """Return the tasks on which the algorithm has results."""
         return set(self.by_algorithm.get(algorithm, ()))
 
     def suite_tasks_of(self, algorithm: str) -> set[str]:
-        """Tasks outside the suite are held to no rule, so they count toward none."""
+        """Return the suite's tasks on which the algorithm has results. Other tasks count toward no rule."""
         return self.tasks_of(algorithm) & set(self.suite.tasks)
 
     def results_of(self, algorithm: str) -> list[Result]:
+        """Return the algorithm's results on every task."""
         return [result for results in self.by_algorithm.get(algorithm, {}).values() for result in results]
 
 
 @dataclass(frozen=True, eq=False)
 class Submission:
+    """The results of one study or score table, with its manifest and the baselines that it borrows.
+
+    `load` and `run` return one, every function that takes a source accepts one, and a plugin's rule receives one.
+    It can be pickled, for example to send it to a worker process.
+    """
+
     path: Path
+    """The folder or file that was read. For a pack, a bundled reference or data in memory, it is a name."""
     manifest: Manifest
-    """With names in their canonical spelling. A bare table gets an empty one."""
+    """The contents of `submission.toml`, with names in their canonical spelling. A bare table gets an empty one."""
     benchmarks: Mapping[str, RegimeRuns]
-    """The regimes that have results, from the smallest budget to the largest."""
+    """The results of each regime by its name, from the smallest budget to the largest."""
     claimed_suites: Mapping[str, Suite]
-    """Those that claims name, each with the reference table that holds for it."""
+    """The suites that claims name, each with the reference table that normalises it."""
     unread_columns: tuple[str, ...] = ()
+    """The columns of the score tables that were not recognised."""
     default_regime: str | None = None
-    """The one that was given, on reading, for table rows that name none."""
+    """The regime that the caller gave for table rows that name none."""
     kind: Kind = "submission"
+    """The kind of source: a `submission` folder, a bare `table` of scores, or the `plan` in a study file."""
     own_suites: Mapping[str, Suite] = field(default_factory=dict)
-    """Those that the manifest defines."""
+    """The suites that the manifest defines."""
     lenders: "Mapping[str, Submission]" = field(default_factory=dict)
-    """The references that were found, by the names that their loans carry."""
+    """The references that were found, by the name that their borrowed results carry."""
     spare_packs: "Callable[[], Mapping[str, Submission]]" = field(default=dict)
-    """Returns the packs that it could borrow from and does not."""
+    """A function that returns the shipped packs that the submission could borrow from and does not."""
     reference_names: tuple[str, ...] = ()
-    """The references that were named on reading, beyond the manifest's own."""
+    """The references that the caller named, beyond those in the manifest."""
     reference_folders: tuple[Path, ...] = ()
-    """Where its pinned references were found."""
+    """The folders in which pinned references were found."""
     absent_references: tuple[PinnedSubmission, ...] = ()
-    """Those that were not at hand, so that what they would lend is not known."""
+    """The pinned references that were not found on this machine, so that their baselines are unknown."""
     altered_references: tuple[PinnedSubmission, ...] = ()
-    """Those whose folder has another hash."""
+    """The pinned references whose folder no longer has the pinned hash."""
     read_again: "Callable[[str | None, str | None], Submission] | None" = None
-    """For data with no file behind it: the same scores, with another default regime and `proposes`."""
+    """For data in memory, a function that reads the same scores with another default regime and `proposes`."""
     unjudged_trials: tuple[str, ...] = ()
-    """Those that a check set aside."""
+    """The trials (shortened tests of a regime) that a check left out because full regimes were present."""
     replays: Mapping[str, ReplayCheck] | None = None
-    """By each measured result's source, if a replay was asked for."""
+    """The outcome of each measured run's replay, by the result's `source`. None if no replay was asked for."""
 
     def __repr__(self) -> str:
         contents = f"{count(len(self.algorithms), 'algorithm')}, {count(len(self.results), 'result')}"
@@ -233,50 +249,84 @@ class Submission:
 
     @property
     def results(self) -> list[Result]:
+        """Every result in every regime, including borrowed ones."""
         return [result for benchmark in self.benchmarks.values() for result in benchmark.results]
 
     @property
     def failures(self) -> list[Result]:
-        """The results of runs that crashed, and have not been trained since."""
+        """The results of runs that crashed and have not been trained again."""
         return [result for result in self.results if result.failure]
 
     @cached_property
     def algorithms(self) -> list[str]:
+        """The names of the algorithms that have results, including borrowed ones."""
         return list(dict.fromkeys(name for each in self.benchmarks.values() for name in each.by_algorithm))
 
     @cached_property
     def subjects(self) -> list[str]:
-        """The proposed algorithm, and any other that a claim is made for."""
+        """The proposed algorithm, and any other for which a claim is made."""
         names = [self.manifest.proposes, *(claim.algorithm for claim in self.manifest.claims)]
         return list(dict.fromkeys(filter(None, names)))
 
     @cached_property
     def proposals(self) -> list[str]:
-        """To make a claim for an algorithm beyond the core is to propose it, whatever `proposes` says."""
+        """The proposed algorithm, and any other beyond the core baselines for which a claim is made."""
         return [name for name in self.subjects if name == self.manifest.proposes or name not in CORE_ALGORITHMS]
 
     @cached_property
     def studied(self) -> list[str]:
-        """The proposals. A study of baselines is about all of its own."""
+        """The proposals, or every algorithm that was not borrowed if the manifest proposes none."""
         own = (result.algorithm for each in self.benchmarks.values() for result in each.own)
         return self.proposals if self.manifest.proposes else list(dict.fromkeys(own))
 
     def with_benchmarks(self, change: Callable[[RegimeRuns], RegimeRuns]) -> "Submission":
+        """Return a copy of the submission with each regime's runs changed.
+
+        Args:
+            change: A function from one regime's runs to their replacement.
+
+        Returns:
+            The new submission. This one is left as it is.
+        """
         return replace(self, benchmarks={name: change(each) for name, each in self.benchmarks.items()})
 
     def entry(self, algorithm: str, benchmark: RegimeRuns | None = None) -> AlgorithmEntry:
-        """What the manifest says of it, or what its reference says where `benchmark` borrows it."""
+        """Return what the manifest says about an algorithm.
+
+        Args:
+            algorithm: The algorithm's name.
+            benchmark: A regime's runs. If they borrow the algorithm, the reference's manifest is used instead.
+
+        Returns:
+            The algorithm's section of the manifest, which is empty if there is none.
+        """
         if benchmark and algorithm in benchmark.loans:
             return benchmark.loans[algorithm].entry
         return self.manifest.algorithms.get(algorithm) or AlgorithmEntry()
 
     def section(self, algorithm: str = "NAME") -> str:
-        """Where the submitter would write something of an algorithm."""
+        """Return the heading of the TOML section that describes an algorithm, for use in a message.
+
+        Args:
+            algorithm: The algorithm's name.
+
+        Returns:
+            A heading such as `[algorithms.dqn]`, or `[about.dqn]` for a study file.
+        """
         key = algorithm if re.fullmatch(r"[\w-]+", algorithm, re.ASCII) else json.dumps(algorithm, ensure_ascii=False)
         return f"[{'about' if self.kind == 'plan' else 'algorithms'}.{key}]"
 
     def seeds(self, algorithm: str, benchmark: RegimeRuns) -> int | None:
-        """The fewest on a task of the suite. None if that is not stated; 0 if it ran none, or all failed on one."""
+        """Count an algorithm's seeds in one regime.
+
+        Args:
+            algorithm: The algorithm's name.
+            benchmark: The regime's runs, from `benchmarks`.
+
+        Returns:
+            The fewest finished seeds on any of the suite's tasks that it ran. This is 0 if it ran none, or if every run
+            of one task failed. It is None for published means whose number of seeds is not stated.
+        """
         by_task, counts = benchmark.by_algorithm.get(algorithm, {}), []
         for task in benchmark.suite_tasks_of(algorithm):
             seeds = {result.seed for result in by_task[task] if not result.failure}
@@ -284,7 +334,15 @@ class Submission:
         return None if None in counts else min((each or 0 for each in counts), default=0)
 
     def evidence(self, results: Iterable[Result]) -> Evidence:
-        """The weakest among these."""
+        """Return the weakest level of evidence among some results.
+
+        Args:
+            results: Results of this submission.
+
+        Returns:
+            `declared` if any came from a table or there are none, `replayed` if a replay reproduced every score, and
+            otherwise `measured`.
+        """
         replays = self.replays or {}
 
         def level(result: Result) -> Evidence:
@@ -295,11 +353,29 @@ class Submission:
         return min(map(level, results), key=EVIDENCE_LEVELS.index, default="declared")
 
     def declared_capacity(self, algorithm: str, benchmark: RegimeRuns, tasks: Iterable[str]) -> Capacity | None:
+        """Return the network capacity that the manifest declares for an algorithm.
+
+        Args:
+            algorithm: The algorithm's name.
+            benchmark: The regime's runs, from `benchmarks`.
+            tasks: The tasks to consider for `capacity = "standard"`. The one with the most actions is used.
+
+        Returns:
+            The declared capacity, or None if there is none.
+        """
         declared = self.entry(algorithm, benchmark).capacity
         return benchmark.standard_capacity(algorithm, tasks) if declared == "standard" else declared
 
     def capacity(self, algorithm: str, benchmark: RegimeRuns) -> Capacity | None:
-        """What the harness measured, and for the rest what the manifest declares."""
+        """Return an algorithm's network capacity in one regime.
+
+        Args:
+            algorithm: The algorithm's name.
+            benchmark: The regime's runs, from `benchmarks`.
+
+        Returns:
+            The largest capacity that the harness measured, with gaps filled from the manifest. None if neither has one.
+        """
         measured = largest_measured_capacity(benchmark.results_of(algorithm))
         declared = self.declared_capacity(algorithm, benchmark, benchmark.suite.tasks)
         return measured.over(declared) if measured and declared else measured or declared

@@ -247,7 +247,7 @@ def test_each_command_names_its_table_and_keeps_names_as_text(regimes, tmp_path,
     [
         ("gain yarats2021", "add --algorithm with"),
         ("gain yarats2021 --algorithm DrW", "did you mean DrQ"),
-        ("gain papers-200m --algorithm Rainbow", "lacks jamesbond"),
+        ("gain papers-200m --algorithm Rainbow", "Rainbow: has no score on jamesbond"),
         ("ranks yarats2021 --metric iqm", "no entry can be ranked by iqm"),
         ("ranks yarats2021 --at 5", "no entry has curves"),
         ("gain yarats2021 --algorithm DrQ --parent drq", "cannot build on itself"),

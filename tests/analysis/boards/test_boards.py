@@ -36,7 +36,7 @@ def test_an_entry_that_lacks_a_task_has_no_rank_and_no_figures(tmp_path):
     (board,) = boards(tmp_path, text, tasks=["pong", "freeway", "alien"])
     assert ranking(board) == [(1, "b"), (None, "a")]
     assert {each.value for each in board.rows[1].metrics.values()} == {None}
-    assert "a: not ranked, with 2 of 3 tasks; lacks alien." in board.notes
+    assert "a: not ranked; it has no score on alien, and so covers 2 of 3 tasks." in board.notes
 
 
 def test_published_means_give_no_figure_that_needs_runs(tmp_path):

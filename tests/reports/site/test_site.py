@@ -87,11 +87,17 @@ def test_a_badge_names_its_verdict_and_regimes(tmp_path):
 @pytest.mark.parametrize(
     ("edit", "reason"),
     [
-        (lambda draft: draft.drop(algorithm="dqn", task="Acrobot-v1"), "It lacks 1 task of control-2: Acrobot-v1."),
-        (lambda draft: draft.runs.append(draft.runs[0]), "It has duplicate runs."),
+        (
+            lambda draft: draft.drop(algorithm="dqn", task="Acrobot-v1"),
+            "It has no score on Acrobot-v1, and so covers 1 of 2 tasks.",
+        ),
+        (
+            lambda draft: draft.runs.append(draft.runs[0]),
+            "It has duplicate runs: dqn on CartPole-v1, seed 0 appears twice.",
+        ),
         (lambda draft: draft.runs[0]["evaluations"][0]["episodes"][0].update(score=float("nan")), "not finite"),
         (lambda draft: draft.runs[0]["evaluations"][0]["episodes"].pop(), "not the protocol's"),
-        (lambda draft: draft.runs[0].update(train_frames=9999), "It did not keep the budget."),
+        (lambda draft: draft.runs[0].update(train_frames=9999), "It trained for 9,999 steps, and the budget is 1,500."),
         (lambda draft: [draft.drop(algorithm="dqn", seed=seed) for seed in (2, 3, 4)], "as few as 2 seeds"),
     ],
 )
@@ -123,7 +129,7 @@ def test_an_entrys_page_has_its_settings_curve_and_command(tmp_path):
 def test_an_unreadable_source_is_listed_and_the_rest_is_built(sources, tmp_path, regimes):
     broken = table(tmp_path, "algorithm,task,score\na,pong,<b>", "broken.csv")
     result = regimes("leaderboard", broken, sources[0], "--site", tmp_path / "site")
-    assert (result.exit_code, "it was built without" in result.stderr) == (2, True)
+    assert (result.exit_code, "the site was built without" in result.stderr) == (2, True)
     assert "broken.csv:2 : the score '<b>' is not" in section(tmp_path / "site/index.html", "unreadable")
     assert "mine" in section(tmp_path / "site/index.html", "board-0")
     assert regimes("leaderboard", broken, "--site", tmp_path / "none").exit_code == 2
@@ -208,7 +214,7 @@ def test_a_reference_that_cannot_join_the_chart_does_not_remove_it(tmp_path):
 
 def test_sources_that_the_options_leave_out_and_impossible_paths_are_named(sources, tmp_path):
     odd = table(tmp_path, "algorithm,task,score\na,pong,1", os.fsdecode(b"caf\xe9.csv"))
-    with pytest.raises(rl_regimes.InputError, match="it was built without"):
+    with pytest.raises(rl_regimes.InputError, match="the site was built without"):
         rl_regimes.site(
             sources[0], "korkmaz-table1", "yarats2021", odd, "x" * 300, out=tmp_path / "site", regime="control-low"
         )

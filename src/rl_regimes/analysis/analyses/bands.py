@@ -18,9 +18,9 @@ from rl_regimes.utils.errors import InputError, Problem
 from rl_regimes.utils.text import listing
 
 MOST_POINTS = 201
-"""Each costs a bootstrap, and a panel is too narrow to show more."""
-FIGURES_AT_A_TIME = 10_000_000
-"""Bounds the memory: points times resamples."""
+"""The limit on a curve's points. Each costs a bootstrap, and a panel is too narrow to show more."""
+VALUES_AT_A_TIME = 10_000_000
+"""The limit on points times resamples in one chunk, which bounds the memory."""
 
 
 def curve_section(board: BoardEntries, metrics: Sequence[Metric], *, per_task: bool) -> CurveSection:
@@ -43,7 +43,7 @@ def curve_section(board: BoardEntries, metrics: Sequence[Metric], *, per_task: b
 
 
 def _aggregates(label: str, entry: Entry, metrics: Sequence[Metric], ranking: Ranking) -> dict[str, Trace]:
-    """Each point has the interval that a leaderboard would give, had training stopped there."""
+    """Return a curve for each metric. Each point has the interval that a leaderboard would give at that step."""
     points = curves.axis(entry.counted, MOST_POINTS)
     scores = curves.normalised_scores(entry, points)
     estimates = [
@@ -66,8 +66,9 @@ def _task_mean(label: str, runs: Sequence[Result], ranking: Ranking) -> Trace:
 
 def in_frames(section: CurveSection, frames_per_step: int) -> CurveSection:
     if section.unit == "iteration":
-        cause = f"the curves of {section.regime} are by iteration, whose length is not known."
-        raise InputError(Problem("frames", cause, "leave it out, or give the table a step or frame column."))
+        cause = f"the curves of {section.regime} are by iteration, and an iteration's length is not known."
+        other = "or give the table a step or frame column."
+        raise InputError(Problem("frames", cause, f"remove `frames`, {other}", f"remove --frames, {other}"))
 
     def scaled(trace: Trace) -> Trace:
         return trace.model_copy(update={"at": tuple(step * frames_per_step for step in trace.at)})
@@ -77,7 +78,10 @@ def in_frames(section: CurveSection, frames_per_step: int) -> CurveSection:
 
 
 def traced_profile_section(board: BoardEntries, thresholds: Sequence[float]) -> ProfileSection:
-    """The draws do not depend on the thresholds, so one pass over the grid gives the profiles and their curves."""
+    """Return the board's profiles at the thresholds, and as curves on a fine grid.
+
+    The resamples do not depend on the thresholds, so one pass over the grid gives both.
+    """
     grid = np.union1d(np.linspace(min(0, *thresholds), max(1, *thresholds), MOST_POINTS), thresholds).tolist()
     parts = [profile_section(board, grid[rows]) for rows in _chunks(len(grid), board.ranking)]
     shares: dict[str, list[Estimate]] = {}
@@ -92,7 +96,7 @@ def traced_profile_section(board: BoardEntries, thresholds: Sequence[float]) -> 
 
 
 def _chunks(points: int, ranking: Ranking) -> list[slice]:
-    size = FIGURES_AT_A_TIME // ranking.resamples
+    size = VALUES_AT_A_TIME // ranking.resamples
     return [slice(start, start + size) for start in range(0, points, size)]
 
 

@@ -1,4 +1,4 @@
-"""Picks the boards and the entries that a rank chart can follow across a family's budgets, and analyses those."""
+"""Builds the site's rank charts, which follow entries from one budget to the next within a family of tasks."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,10 +19,12 @@ from rl_regimes.utils.collections import grouped
 from rl_regimes.utils.text import listing
 
 MOST_LINES = 12
-"""More cannot be told apart, and the pairs to test grow with their square."""
+"""A reader cannot tell more lines apart, and the number of pairs to test grows with the square of this."""
 
 
 class _Point(NamedTuple):
+    """One entry's place on one board."""
+
     label: str
     algorithm: str
     source: str
@@ -31,6 +33,8 @@ class _Point(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class _Column:
+    """One board, as a column of the chart."""
+
     board: BoardEntries | QuotedTable
     regime: Regime
     tasks: frozenset[str]
@@ -42,7 +46,7 @@ Line = Mapping[_Column, _Point]
 
 def rank_charts(boards: Sequence[BoardEntries], quoted: Sequence[QuotedTable], ranking: Ranking) -> Iterator[RankChart]:
     for family, alike in grouped(_columns(boards, quoted, ranking), lambda column: column.regime.family).items():
-        columns = max((_grown(first, alike) for first in alike), key=_coverage)
+        columns = max((_columns_around(first, alike) for first in alike), key=_coverage)
         if len(every_line := _lines(columns)) < 2:
             continue
         lines, tasks = dict(list(every_line.items())[:MOST_LINES]), sorted(_shared_tasks(columns))
@@ -62,7 +66,7 @@ def rank_charts(boards: Sequence[BoardEntries], quoted: Sequence[QuotedTable], r
 def _columns(boards: Sequence[BoardEntries], quoted: Sequence[QuotedTable], ranking: Ranking) -> Iterator[_Column]:
     for board in boards:
         if (regime := board.benchmark.regime) and not regime.trial_of:
-            # By the median, which even published means give, so that every metric's chart follows the same entries.
+            # Choose by the median, which even published means give, so that every metric's chart has the same entries.
             labels = replace(board, ranking=replace(ranking, by=ranking.metrics[0])).ranked
             ranked = [(label, board.entries[label]) for label in labels]
             points = [
@@ -74,8 +78,8 @@ def _columns(boards: Sequence[BoardEntries], quoted: Sequence[QuotedTable], rank
         yield _Column(table, table.regime, frozenset(table.suite.tasks), points)
 
 
-def _grown(first: _Column, columns: Sequence[_Column]) -> list[_Column]:
-    """From one board, with the board of each other budget that adds most, if any adds anything."""
+def _columns_around(first: _Column, columns: Sequence[_Column]) -> list[_Column]:
+    """Choose a chart's columns: `first`, and for each other budget the board that adds the most points, if any does."""
     chosen = [first]
     for budget, alike in grouped(columns, lambda column: column.regime.budget_steps).items():
         if budget != first.regime.budget_steps:
@@ -88,17 +92,20 @@ def _shared_tasks(columns: Sequence[_Column]) -> frozenset[str]:
 
 
 def _coverage(columns: Sequence[_Column]) -> int:
-    """How many points a chart of these would join. Quoted aggregates hold only for their whole suite."""
+    """Return how many points a chart of these columns would join, or -1 if they cannot share a chart.
+
+    They need tasks in common, and quoted aggregates hold only for their whole suite.
+    """
     tasks = _shared_tasks(columns)
     possible = tasks and all(isinstance(each.board, BoardEntries) or each.tasks == tasks for each in columns)
     return sum(map(len, _lines(columns).values())) if possible else -1
 
 
 def _lines(columns: Sequence[_Column]) -> dict[str, Line]:
-    """By label: one of each core baseline, then the rest by the best place that they reach.
+    """Return the chart's lines by label: one for each core baseline, then the rest by the best place they reach.
 
     A line stays within one source, since two labs may mean different things by one name. Only a core baseline that no
-    source ran twice is followed from one source to another.
+    source ran at two budgets is followed from one source to another.
     """
     own: dict[tuple[str, str], dict[_Column, _Point]] = {}
     for column in columns:
@@ -117,17 +124,17 @@ def _lines(columns: Sequence[_Column]) -> dict[str, Line]:
 
 
 def _across_sources(algorithm: str, columns: Sequence[_Column]) -> dict[_Column, _Point]:
-    """In each column, from the source that has most of the core baselines there."""
+    """Return the algorithm's point in each column, from the source that has the most core baselines there."""
     line = {}
     for column in columns:
         core = Counter(point.source for point in column.points if point.algorithm in CORE_ALGORITHMS)
-        if offers := [point for point in column.points if point.algorithm == algorithm]:
-            line[column] = min(offers, key=lambda point: (-core[point.source], point.source))
+        if candidates := [point for point in column.points if point.algorithm == algorithm]:
+            line[column] = min(candidates, key=lambda point: (-core[point.source], point.source))
     return line
 
 
 def _joins(columns: Sequence[_Column], lines: Sequence[Line]) -> list[str]:
-    """Whose scores stand in each column, for the lines that join sources."""
+    """Say which source supplies each column, for the lines that pass from one source to another."""
     by_column = {column: dict.fromkeys(line[column].source for line in lines if column in line) for column in columns}
     return [f"{column.regime.name} from {listing(sources, most=3)}" for column, sources in by_column.items() if sources]
 

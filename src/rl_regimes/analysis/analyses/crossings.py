@@ -1,4 +1,4 @@
-"""Where two entries' aggregate learning curves change places."""
+"""Finds where two entries' aggregate learning curves cross."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -14,7 +14,7 @@ from rl_regimes.schemas.results.analyses import Crossing
 
 
 def crossings(board: BoardEntries) -> Iterator[Crossing]:
-    """Each pair on an axis of its own, so that one run that stopped early cuts only its entry's pairs short."""
+    """Yield the pairs whose curves cross. Each pair has its own axis, so a short run affects only its own pairs."""
     entries, unit, _ = curves.with_curves(board.ranked)
     metric = board.ranking.by
 

@@ -1,4 +1,4 @@
-"""How much training each entry needs to reach one algorithm's level."""
+"""Sample efficiency: how much training each entry needs to reach one algorithm's score."""
 
 from statistics import fmean
 
@@ -14,20 +14,19 @@ from rl_regimes.utils.errors import InputError, Problem
 
 
 def efficiency_section(board: BoardEntries, source: BoardEntries, label: str, at: float | None) -> EfficiencySection:
-    """The level is that of `label` in `source`, at the end or at a point of its curves. The two have the same tasks."""
+    """Return when each entry of `board` first reaches the level of the entry `label` of `source`.
+
+    The level is that entry's final score, or its score at the point `at`. The two boards must have the same tasks.
+    """
     metric, target, level_from = board.ranking.by, source.ranked[label], source.name
     if at is not None:
         traced, unit, _ = curves.with_curves({label: target})
         if not traced or not curves.covers(target, at):
-            raise InputError(
-                Problem(
-                    "at",
-                    f"the curves of {label} in {source.name} do not cover {at:,.0f}.",
-                    "name a point that they do.",
-                )
-            )
+            cause = f"the learning curves of {label} in {source.name} do not cover {at:,.0f}."
+            fix, cli_fix = (f"set {name} to a point within those curves, or remove it." for name in ("`at`", "--at"))
+            raise InputError(Problem("at", cause, fix, cli_fix))
         target, level_from = curves.as_of(target, at), f"{source.name}, {curves.point_name(at, unit)}"
-    # Normalised by the board's table, which need not be the source's.
+    # Normalise by this board's table, which may differ from the source board's.
     level = Entry(target.results, target.tasks, board.benchmark.reference).value(metric) or 0.0
     task_levels = {task: fmean(run.score for run in runs) for task, runs in target.by_task.items()}
 

@@ -1,4 +1,4 @@
-"""One algorithm against each other entry of a board."""
+"""Compares one algorithm with every other ranked entry of a board."""
 
 from rl_regimes.analysis.boards.board_entries import BoardEntries, estimate_of, sides_of
 from rl_regimes.analysis.boards.comparison import contrast
@@ -33,7 +33,7 @@ def gain_section(board: BoardEntries, label: str, parent: str | None) -> GainSec
     ]
     notes = []
     if parent is None:
-        notes.append(f"What {label} builds on is not stated. Name it with --parent.")
+        notes.append(f"What {label} builds on is not stated. Name it with --parent (in Python, `parent`).")
     elif parent != "none" and not parents:
         notes.append(f"Its parent, {parent}, is not ranked here.")
     if not strongest:
@@ -43,7 +43,7 @@ def gain_section(board: BoardEntries, label: str, parent: str | None) -> GainSec
 
 
 def _improvement(ours: Entry, theirs: Entry, board: BoardEntries) -> Estimate:
-    """Means would give the share of tasks won, which is another thing."""
+    """Return the probability of improvement. Published means get none: they would give the share of tasks won."""
     if not ours.scores or not theirs.scores or ours.has_published_means or theirs.has_published_means:
         return Estimate()
     return probability_of_improvement(

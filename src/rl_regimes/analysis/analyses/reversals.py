@@ -1,4 +1,4 @@
-"""How a ranking moves from one budget to another, and which pairs reverse."""
+"""Finds how a ranking changes from one budget to another, and which pairs of algorithms reverse."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -23,24 +23,26 @@ from rl_regimes.utils.text import listing
 
 SIGNIFICANCE = 0.05
 RESAMPLES_PER_PAIR = 400
-"""So that about ten resamples lie in the tail at which the first of that many pairs is judged."""
+"""Enough for about ten resamples to lie in the tail that Holm's correction uses for the smallest p-value."""
 MOST_RESAMPLES = 50_000
 
 
 @dataclass(frozen=True)
 class _Stage:
+    """One ranking to compare: that of a regime, or of one point of a regime's learning curves."""
+
     name: str
     budget: float
     section: Mapping[str, Any]
     estimates: Mapping[str, Estimate]
     entries: Mapping[str, Entry]
-    """Empty for quoted aggregates."""
+    """The ranked entries. Quoted aggregates have none."""
 
     def value(self, label: str) -> float:
         return self.estimates[label].value or 0.0
 
     def shared_with(self, other: "_Stage", ranking: Ranking) -> list[str]:
-        """From the best here down."""
+        """Return the labels that are in both stages, from the best in this stage down."""
         shared = (label for label in self.estimates if label in other.estimates)
         return sorted(shared, key=lambda label: -ranking.by.merit(self.value(label)))
 
@@ -54,7 +56,7 @@ def analyse_ranks(
     *,
     with_crossings: bool = True,
 ) -> RankAnalysis:
-    """`at` are points of each board's curves, to compare in place of regimes."""
+    """Compare the boards' rankings, or, if `at` is given, the rankings at those points of each board's curves."""
     notes = [*notes, *(f"{board.why_unranked()} Nothing there is ranked." for board in boards if not board.ranked)]
     notes += [f"{each.name} has no {ranking.by.name}." for each in quoted if not each.values(ranking.by.name)]
     if at:
@@ -106,7 +108,8 @@ def _points(board: BoardEntries, at: Sequence[float], *, named: bool) -> list[_S
     entries, unit, notes = curves.with_curves(board.ranked)
     if not entries:
         cause = f"in {board.name}, no entry has curves on every task."
-        raise InputError(Problem("at", cause, "leave it out, or give a table with a step, frame or iteration column."))
+        other = "or give a table with a step, frame or iteration column."
+        raise InputError(Problem("at", cause, f"remove `at`, {other}", f"remove --at, {other}"))
     stages = []
     for point in sorted(set(at)):
         there = {label: curves.as_of(entry, point) for label, entry in entries.items() if curves.covers(entry, point)}
@@ -126,7 +129,10 @@ def _caveats(boards: Sequence[BoardEntries], at: Sequence[float], *, compared: b
     if at:
         yield "An early point of a long run is not a low-data regime, which has settings and schedules of its own."
     elif not compared:
-        yield "No two algorithms are at two budgets. Add a regime, or name points of the curves with --at."
+        yield (
+            "No two algorithms are at two budgets. "
+            "Add a regime, or name points of the curves with --at (in Python, `at`)."
+        )
     for one, other in combinations([] if at else boards, 2):
         if one.conditions.divided_from(other.conditions):
             yield f"{one.name} and {other.name} differ in score kind, sticky actions or action set. That moves ranks."
@@ -164,7 +170,7 @@ def _shift(
     draws_before: Mapping[str, Floats],
     draws_after: Mapping[str, Floats],
 ) -> Shift:
-    """Its p-values are not yet adjusted. `shared` runs from the best at the earlier stage down."""
+    """Compare two stages, with p-values that are not yet adjusted. `shared` is in the earlier stage's order."""
     reversals = []
     for first, second in combinations(shared, 2):
         if order(before.value(first), before.value(second)) * order(after.value(first), after.value(second)) < 0:
@@ -193,7 +199,7 @@ def _shift(
 
 
 def _difference(first: str, second: str, stage: _Stage, draws: Mapping[str, Floats]) -> tuple[Estimate, float | None]:
-    """With the two-sided p-value of its sign."""
+    """Return the first entry's lead over the second, with the two-sided bootstrap p-value of its sign."""
     value = stage.value(first) - stage.value(second)
     if first not in draws or second not in draws:
         return Estimate(value=value), None
@@ -203,7 +209,7 @@ def _difference(first: str, second: str, stage: _Stage, draws: Mapping[str, Floa
 
 
 def _adjusted(shifts: Sequence[Shift], pairs: int) -> tuple[Shift, ...]:
-    """Every pair was looked at, so those that did not reverse count too, with a p-value of 1."""
+    """Apply Holm's correction over all pairs. Those that did not reverse count too, with a p-value of 1."""
     found = [each.p_value for shift in shifts for each in shift.reversals if each.p_value is not None]
     adjusted = iter(holm([*found, *[1.0] * (pairs - len(found))]))
 

@@ -1,4 +1,4 @@
-"""How far a subset of tasks moves scores and ranks, against the full set, the rest, and subsets drawn at random."""
+"""Measures how a subset of tasks moves scores and ranks, against the full set, the rest, and random subsets."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -25,13 +25,13 @@ ATARI_5_WEIGHTS = {
 
 
 def atari_5_estimate(scores: Scores) -> Floats:
-    """Of the 57-game median. The fit is in percent, on a logarithmic scale."""
+    """Return Atari-5's estimate of the 57-game median. The fit is in percent, on a logarithmic scale."""
     logarithms = np.log10(1 + np.maximum(0, 100 * scores.task_means))
     return np.asarray((10 ** (logarithms @ list(ATARI_5_WEIGHTS.values())) - 1) / 100)
 
 
 def suite_section(board: BoardEntries, subset: Suite) -> SuiteSection:
-    """The board's suite is the full set, each task of which has a reference score. The subset lies within it."""
+    """Compare `subset` with the board's suite, which must contain it and have a reference score for each task."""
     ranking, full = board.ranking, sorted(board.benchmark.suite.tasks)
     rest = [task for task in full if task not in subset.tasks]
     parts = {"subset": subset.tasks, "full": full, "rest": rest}

@@ -1,4 +1,4 @@
-"""Each entry of a board on its own: its capacity beside its score, and its performance profile."""
+"""Describes each entry of a board on its own: its capacity beside its score, and its performance profile."""
 
 from collections.abc import Sequence
 
@@ -12,8 +12,8 @@ from rl_regimes.utils.text import listing
 def capacity_section(board: BoardEntries) -> CapacitySection:
     places, rows = places_of(board.ranked, board.ranking), []
     for label, entry in board.ranked.items():
-        each = board.entries[label]
-        capacity = each.submission.capacity(each.algorithm, each.benchmark) or Capacity()
+        board_entry = board.entries[label]
+        capacity = board_entry.submission.capacity(board_entry.algorithm, board_entry.benchmark) or Capacity()
         estimate = estimate_of(entry, board.ranking)
         rows.append(CapacityRow(algorithm=label, rank=places[label], estimate=estimate, capacity=capacity))
     unstated = [row.algorithm for row in rows if row.capacity == Capacity()]
@@ -29,5 +29,5 @@ def profile_section(board: BoardEntries, thresholds: Sequence[float]) -> Profile
         if entry.scores and not entry.has_published_means
     ]
     means = [label for label, entry in board.ranked.items() if entry.has_published_means]
-    notes = [f"No profile for {listing(means)}: it needs each run's score."] if means else []
+    notes = [f"No profile for {listing(means)}: a profile needs each run's score."] if means else []
     return ProfileSection(profiles=tuple(profiles), **board.section(*notes))

@@ -1,4 +1,4 @@
-"""A board: the entries that one board ranks, ready for an analysis."""
+"""The entries of one leaderboard, in the form that the analyses take."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -21,10 +21,12 @@ from rl_regimes.utils.text import listing
 
 @dataclass(frozen=True, eq=False)
 class BoardEntries:
+    """The entries that share one board, whether or not they are ranked."""
+
     name: str
-    """The regime's, with what tells it from another board of that regime."""
+    """The regime's name, with a detail in brackets if the regime has several boards."""
     entries: Mapping[str, BoardEntry]
-    """By label. Those that cannot be ranked are here too, for the notes."""
+    """Every entry by its label. Unranked entries are included, so that the notes can name them."""
     ranking: Ranking
 
     @property
@@ -37,7 +39,7 @@ class BoardEntries:
 
     @cached_property
     def ranked(self) -> Mapping[str, Entry]:
-        """Those that are ranked, from the best down."""
+        """The ranked entries by label, from the best down."""
         metric = self.ranking.by
         values = {
             label: value for label, each in self.entries.items() if (value := each.ranked_value(metric)) is not None
@@ -64,7 +66,7 @@ class BoardEntries:
         return f"has published means, which give no {self.ranking.by.name}"
 
     def section(self, *notes: str) -> dict[str, Any]:
-        """The keys that every analysis gives of a board."""
+        """Return the keys that every analysis reports about a board, with these notes before the board's own."""
         benchmark = self.benchmark
         unstated = () if self.conditions.stated() else ("Conditions are not stated.",)
         return {
@@ -85,16 +87,16 @@ def entries_by_board(submissions: Sequence[Submission], ranking: Ranking) -> lis
 
 
 def _distinct_name(board: BoardEntries, siblings: Sequence[BoardEntries]) -> str:
-    """The regime's, with the first thing that tells all of its boards apart."""
+    """Return the regime's name, with the first detail that tells all of that regime's boards apart."""
 
-    def marks(each: BoardEntries) -> list[str]:
-        sources = ", ".join(dict.fromkeys(str(one.submission.path) for one in each.entries.values()))
-        conditions = ", ".join(f"{key}={value}" for key, value in each.conditions.stated().items())
-        return [sources, conditions or "conditions not stated", f"{sources}, board {siblings.index(each) + 1}"]
+    def details(sibling: BoardEntries) -> list[str]:
+        sources = ", ".join(dict.fromkeys(str(entry.submission.path) for entry in sibling.entries.values()))
+        conditions = ", ".join(f"{key}={value}" for key, value in sibling.conditions.stated().items())
+        return [sources, conditions or "conditions not stated", f"{sources}, board {siblings.index(sibling) + 1}"]
 
     if len(siblings) == 1:
         return board.name
-    options = zip(marks(board), zip(*map(marks, siblings), strict=True), strict=True)
+    options = zip(details(board), zip(*map(details, siblings), strict=True), strict=True)
     return f"{board.name} ({next(own for own, every in options if len(set(every)) == len(siblings))})"
 
 
@@ -124,7 +126,7 @@ def _dividing_conditions(entries: Mapping[str, BoardEntry]) -> Conditions:
 
 
 def estimate_of(entry: Entry, ranking: Ranking) -> Estimate:
-    """The one that a leaderboard shows."""
+    """Return the entry's value and interval for the ranking metric, exactly as a leaderboard shows them."""
     return entry.estimates([ranking.by], seed=ranking.seed, resamples=ranking.resamples)[ranking.by.name]
 
 

@@ -22,17 +22,18 @@ from rl_regimes.utils.text import listing
 
 @dataclass(frozen=True)
 class Ranking:
-    """How boards are computed."""
+    """The settings by which boards are ranked: the metrics, the bootstrap, and the test of who may be ranked."""
 
     metrics: Sequence[Metric]
     by: Metric
+    """The metric that decides the ranks."""
     seed: int
     resamples: int
     find_obstacles: FindObstacles
 
     @property
     def method(self) -> dict[str, Any]:
-        """What an analysis says of it."""
+        """The keys with which an analysis reports these settings."""
         return {
             "metric": self.by.name,
             "higher_is_better": self.by.higher_is_better,
@@ -41,7 +42,7 @@ class Ranking:
         }
 
     def merits(self, rows: Sequence[Row]) -> dict[str, float]:
-        """Of the ranked rows, by label."""
+        """Return each ranked row's value by label, signed so that higher is better."""
         values = {row.label: row.metrics[self.by.name].value for row in rows if row.rank}
         return {label: self.by.merit(value) for label, value in values.items() if value is not None}
 
@@ -51,7 +52,7 @@ def build_leaderboard(
 ) -> Leaderboard:
     boards: list[Board] = []
     for entries in board_groups(submissions, ranking.find_obstacles):
-        boards.append(_compared(_board(entries, ranking), boards, ranking))
+        boards.append(_with_rank_changes(_board(entries, ranking), boards, ranking))
     boards += [_quoted_board(table, ranking) for table in quoted]
     boards.sort(key=lambda board: (board.family, board.budget_steps or 0))
     return Leaderboard(metric=ranking.by.name, seed=ranking.seed, resamples=ranking.resamples, boards=tuple(boards))
@@ -89,7 +90,7 @@ def _board(entries: Mapping[str, BoardEntry], ranking: Ranking) -> Board:
 
 
 def _quoted_board(table: QuotedTable, ranking: Ranking) -> Board:
-    """Aggregates with no scores behind them share a board with nothing."""
+    """Return a board for a published table of aggregates, which has no scores to compare with other sources'."""
     places = ranks({name: ranking.by.merit(value) for name, value in table.values(ranking.by.name).items()})
     rows = [
         Row(
@@ -128,17 +129,17 @@ class _Figures(NamedTuple):
 
 
 def _estimates(entry: Entry, ranking: Ranking) -> _Figures:
-    """A plugin's metric that fails leaves a blank, unless it is the one that ranks."""
+    """Return the entry's estimates. A plugin's metric that fails is left blank, or raises if the board ranks by it."""
 
-    def of(metrics: Sequence[Metric]) -> dict[str, Estimate]:
+    def estimates_of(metrics: Sequence[Metric]) -> dict[str, Estimate]:
         return entry.estimates(metrics, seed=ranking.seed, resamples=ranking.resamples)
 
     with suppress(MetricError):
-        return _Figures(of(ranking.metrics), [])
+        return _Figures(estimates_of(ranking.metrics), [])
     found = _Figures({}, [])
     for metric in ranking.metrics:
         try:
-            found.estimates.update(of([metric]))
+            found.estimates.update(estimates_of([metric]))
         except MetricError as error:
             if metric.name == ranking.by.name:
                 raise
@@ -171,8 +172,8 @@ def _row(label: str, board_entry: BoardEntry, rank: int | None, estimates: dict[
     )
 
 
-def _compared(board: Board, earlier: Sequence[Board], ranking: Ranking) -> Board:
-    """`board` with its changes of rank since the next smaller regime of its family."""
+def _with_rank_changes(board: Board, earlier: Sequence[Board], ranking: Ranking) -> Board:
+    """Return `board` with each row's change of rank since the next smaller regime of its family."""
     for other in reversed(earlier):
         changes = rank_changes(ranking.merits(other.rows), ranking.merits(board.rows))
         if changes and _precedes(other, board):

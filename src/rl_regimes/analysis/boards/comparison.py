@@ -1,4 +1,4 @@
-"""One entry against another: the difference and the gain, with intervals."""
+"""Compares two entries: their difference and the relative gain, each with a bootstrap interval."""
 
 import zlib
 from collections.abc import Sequence
@@ -16,12 +16,15 @@ from rl_regimes.schemas.results.leaderboard import Estimate
 from rl_regimes.utils.text import spelling_key
 
 LEAST_RUNS = 3
-"""On each task. Two runs have three possible resamples, which is no ground for calling a lead significant."""
+"""The runs that each task needs for a test. Two runs have only three resamples, too few to call a lead significant."""
 
 
 @dataclass(frozen=True)
 class Side:
-    """An entry with resamples of its own. Drawn from one stream, two entries would rise and fall together."""
+    """One side of a comparison: an entry with bootstrap resamples of its own.
+
+    Each side has its own random stream, because two entries resampled from one stream would rise and fall together.
+    """
 
     name: str
     entry: Entry
@@ -52,7 +55,7 @@ class Contrast(NamedTuple):
 
 
 def contrast(first: Side, second: Side, metric: Metric) -> Contrast:
-    """Both sides must be able to give the metric."""
+    """Compare the first side with the second. Both must have a value for the metric."""
     ours, theirs = first.values[metric.name], second.values[metric.name]
     assert ours is not None
     assert theirs is not None
@@ -60,7 +63,7 @@ def contrast(first: Side, second: Side, metric: Metric) -> Contrast:
     if metric.name in first.draws and metric.name in second.draws:
         below = second.draws[metric.name]
         differences = first.draws[metric.name] - below
-        # Near a zero denominator a ratio has no bound, and percentiles would pretend to one.
+        # Near a zero denominator a ratio has no bound, and percentiles would wrongly suggest one.
         if (below * np.sign(theirs)).min() > TIE:
             gains = differences / abs(below)
     difference = bootstrap.summarise(ours - theirs, differences)

@@ -1,4 +1,4 @@
-"""Learning curves: an entry's runs on one axis. Between its points a run's curve is a straight line."""
+"""Puts the learning curves of an entry's runs on one axis, interpolating linearly between their points."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -12,11 +12,11 @@ from rl_regimes.schemas.submission import Curve, Result
 from rl_regimes.utils.text import listing
 
 MOST_POINTS = 1_000
-"""Runs that were each logged at points of their own would otherwise make an axis of them all."""
+"""The limit on an axis's length. Runs that were each logged at different steps would otherwise make it very long."""
 
 
 def with_curves(entries: Mapping[str, Entry]) -> tuple[dict[str, Entry], Unit, list[str]]:
-    """The entries whose every run has a usable curve, the unit of their axis, and notes on the others."""
+    """Return the entries in which every run has a usable curve, the unit of their axis, and a note on the rest."""
     units = {label: _unit(entry.counted) for label, entry in entries.items()}
     unit: Unit = "iteration" if set(units.values()) - {None} == {"iteration"} else "step"
     left_out = [label for label in entries if units[label] != unit]
@@ -38,7 +38,7 @@ def _curves(results: Iterable[Result]) -> list[Curve]:
 
 
 def axis(results: Iterable[Result], most: int = MOST_POINTS) -> Floats:
-    """Every point of these runs within the span that they all cover. Nothing is ever extrapolated."""
+    """Return up to `most` of the runs' points, within the span that every run covers, so nothing is extrapolated."""
     axes = {curve.at for curve in _curves(results)}
     points = np.unique(np.concatenate(list(axes))).astype(float)
     points = points[(points >= max(each[0] for each in axes)) & (points <= min(each[-1] for each in axes))]
@@ -46,7 +46,7 @@ def axis(results: Iterable[Result], most: int = MOST_POINTS) -> Floats:
 
 
 def raw_scores(results: Iterable[Result], points: Floats) -> Floats:
-    """[points, runs]: the score that each run would report there, which for a best checkpoint is its best so far."""
+    """Return each run's raw score at each point, as [points, runs]. A best-checkpoint run gives its best so far."""
     columns = []
     for result in results:
         assert result.curve
@@ -60,7 +60,7 @@ def raw_scores(results: Iterable[Result], points: Floats) -> Floats:
 
 
 def normalised_scores(entry: Entry, points: Floats) -> Scores:
-    """[points, all runs], with each task's runs from the lowest up, as `Entry.scores` has them."""
+    """Return normalised scores as [points, all runs], with each task's runs sorted as in `Entry.scores`."""
     scales = entry.reference.scores
     tasks = [
         normalise(raw_scores(runs, points), scales[task]) for task, runs in entry.by_task.items() if task in scales
@@ -71,7 +71,7 @@ def normalised_scores(entry: Entry, points: Floats) -> Scores:
 
 
 def aggregate(entry: Entry, metric: Metric, points: Floats) -> Floats:
-    """[points]: the metric of the entry as it stood at each."""
+    """Return the entry's metric at each point, as [points]."""
     return metric.compute(normalised_scores(entry, points))
 
 
@@ -80,7 +80,7 @@ def covers(entry: Entry, point: float) -> bool:
 
 
 def as_of(entry: Entry, point: float) -> Entry:
-    """The entry with each run's score at this point of its curve."""
+    """Return the entry with each run's score replaced by its score at this point of its curve."""
     scores = raw_scores(entry.counted, np.array([point]))[0]
     return replace(
         entry, results=[replace(run, score=float(score)) for run, score in zip(entry.counted, scores, strict=True)]

@@ -1,4 +1,4 @@
-"""One algorithm's results on one suite, and the figures that they can honestly give."""
+"""An entry: one algorithm's results on one suite of tasks, and the metrics that they support."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -36,7 +36,7 @@ class Entry:
 
     results: Sequence[Result]
     tasks: Sequence[str]
-    """The suite's. Results on other tasks are left out."""
+    """The tasks to score. Results on other tasks are left out."""
     reference: ReferenceTable
 
     @cached_property
@@ -46,6 +46,7 @@ class Entry:
 
     @property
     def counted(self) -> list[Result]:
+        """The results on the entry's tasks, which are the ones that its metrics use."""
         return [result for results in self.by_task.values() for result in results]
 
     @property
@@ -58,7 +59,7 @@ class Entry:
 
     @cached_property
     def whole_tasks(self) -> Mapping[str, list[Result]]:
-        """Those on which no run failed."""
+        """The runs of each task on which no run failed."""
         return {task: runs for task, runs in self.by_task.items() if not any(run.failure for run in runs)}
 
     @property
@@ -67,7 +68,10 @@ class Entry:
 
     @cached_property
     def scores(self) -> Scores | None:
-        """None if a task is missing or a run failed: neither skipping it nor scoring it 0 gives the suite's figure."""
+        """The normalised scores, or None if a task is missing or a run failed.
+
+        Neither skipping that task or run nor scoring it 0 would give the suite's value.
+        """
         scales = self.reference.scores
         # Sorted, so that the order of a file's rows cannot move an interval.
         per_task = [

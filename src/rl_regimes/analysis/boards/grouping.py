@@ -23,7 +23,7 @@ FindObstacles = Callable[[Entry, Submission, RegimeRuns], Iterable[Obstacle]]
 
 @dataclass(frozen=True)
 class BoardEntry:
-    """An entry, and where it came from."""
+    """An entry on a board, with the submission and the regime that it came from."""
 
     algorithm: str
     submission: Submission
@@ -41,16 +41,16 @@ class BoardEntry:
         return list(self.find_obstacles(self.entry, self.submission, self.benchmark))
 
     def ranked_value(self, metric: Metric) -> float | None:
-        """None where the entry cannot be ranked."""
+        """Return the value by which the entry is ranked, or None if it cannot be ranked by this metric."""
         return None if self.obstacles else self.entry.value(metric)
 
 
 def board_groups(submissions: Sequence[Submission], find_obstacles: FindObstacles) -> list[dict[str, BoardEntry]]:
-    """The entries of each board by their labels, from the smallest budget of a family to its largest."""
+    """Return each board's entries by label. Boards are in the order of their families, then of their budgets."""
     pairs = [(submission, benchmark) for submission in submissions for benchmark in submission.benchmarks.values()]
     pairs.sort(key=lambda pair: (pair[1].suite.family, pair[1].regime.budget_steps if pair[1].regime else 0))
     groups = [
-        _each_loan_once(entries)
+        _without_borrowed_copies(entries)
         for alike in grouped(pairs, lambda pair: _identity(pair[1])).values()
         for entries in _divided(alike, find_obstacles)
     ]
@@ -59,7 +59,7 @@ def board_groups(submissions: Sequence[Submission], find_obstacles: FindObstacle
 
 
 def _labels(groups: Sequence[Sequence[BoardEntry]]) -> dict[tuple[Path, str], str]:
-    """An entry has one label on every board, however its sources spell it, so that it can be followed."""
+    """Return a label for each source's algorithm. It is the same on every board, however the sources spell it."""
     counts = [Counter(spelling_key(each.algorithm) for each in group) for group in groups]
     labels, first_spellings = {}, dict[str, str]()
     for each in chain.from_iterable(groups):
@@ -86,12 +86,18 @@ def refuse_unusable(submissions: Sequence[Submission]) -> None:
             also = listing([other.source for other in others], most=3)
             problems.add(Problem(first.source, f"{first} is also at {also}.", fix))
         for result in integrity.not_finite(submission.results):
-            problems.add(Problem(result.source, f"the score of {result} is {result.score}.", "give its real score."))
+            problems.add(
+                Problem(
+                    result.source,
+                    f"the score of {result} is {result.score}.",
+                    "replace it with the score that the policy really earns.",
+                )
+            )
     problems.raise_any()
 
 
-def _each_loan_once(entries: Sequence[BoardEntry]) -> list[BoardEntry]:
-    """Baselines that several sources borrow, or that one of them owns, are still one entry."""
+def _without_borrowed_copies(entries: Sequence[BoardEntry]) -> list[BoardEntry]:
+    """Return the entries with one copy of each baseline that several sources borrow, or that one of them owns."""
 
     def scores(each: BoardEntry) -> tuple[object, ...]:
         runs = ((result.task, result.seed, result.score) for result in each.entry.counted)
@@ -108,7 +114,7 @@ def _each_loan_once(entries: Sequence[BoardEntry]) -> list[BoardEntry]:
 
 
 def _identity(benchmark: RegimeRuns) -> tuple[object, ...]:
-    """Names alone do not do: two submissions may mean different things by one custom name."""
+    """Return what two submissions must share to be on one board. One custom name may mean different things."""
     scales = tuple((task, benchmark.reference.scores.get(task)) for task in sorted(benchmark.suite.tasks))
     regime = benchmark.regime
     return benchmark.name, benchmark.suite.family, regime and (regime.budget_steps, regime.version), scales
@@ -123,20 +129,23 @@ def _divided(
         for _, benchmark in alike
     ]
     present = {division for found in divisions for division in found.values()}
-    homes = {division: _home(division, present) for division in present}
+    board_of = {division: _board_for(division, present) for division in present}
     boards: dict[Division, list[BoardEntry]] = {}
     for (submission, benchmark), division_of in zip(alike, divisions, strict=True):
         placed: dict[tuple[Division, str], list[Result]] = {}
         for result in benchmark.results:
-            placed.setdefault((homes[division_of[result.conditions]], result.algorithm), []).append(result)
-        for (home, algorithm), results in placed.items():
+            placed.setdefault((board_of[division_of[result.conditions]], result.algorithm), []).append(result)
+        for (division, algorithm), results in placed.items():
             entry = Entry(results, benchmark.suite.tasks, benchmark.reference)
-            boards.setdefault(home, []).append(BoardEntry(algorithm, submission, benchmark, entry, find_obstacles))
+            boards.setdefault(division, []).append(BoardEntry(algorithm, submission, benchmark, entry, find_obstacles))
     yield from boards.values()
 
 
-def _home(division: Division, divisions: set[Division]) -> Division:
-    """Runs that leave a condition unstated join the one board that they could belong to, if there is one."""
+def _board_for(division: Division, divisions: set[Division]) -> Division:
+    """Return the board for runs with these conditions.
+
+    Runs that leave a condition unstated join a board that states it, if exactly one such board fits them.
+    """
 
     def refines(other: Division, vague: Division) -> bool:
         return other != vague and all(mine in (None, theirs) for mine, theirs in zip(vague, other, strict=True))

@@ -1,4 +1,4 @@
-"""Faults in results that the checker reports and that a leaderboard must not rank past."""
+"""Finds faults in results. The checker's rules report them, and `protocol.eligibility` denies a rank for them."""
 
 from collections.abc import Iterable
 from itertools import combinations
@@ -9,13 +9,13 @@ from rl_regimes.utils.collections import grouped
 from rl_regimes.utils.text import listing
 
 OVERFLOWING_SCORE = 1e100
-"""Such a score stands in for infinity, and its variance would be."""
+"""A score of this size counts as infinite, because statistics computed from it could overflow."""
 LEAST_SHARE_OF_BUDGET = 0.95
 """Logs often stop just short of the budget: Dopamine's last iteration ends at 199M frames."""
 
 
 def duplicates(results: Iterable[Result]) -> list[list[Result]]:
-    """Groups of results that are one run. A published mean beside its own runs counts them twice."""
+    """Return the groups of results that are copies of one run. A published mean beside its own runs is a copy."""
     found: list[list[Result]] = []
     scored = (result for result in results if not result.failure)
     for cell in grouped(scored, lambda result: (result.algorithm, result.regime, result.task)).values():
@@ -25,12 +25,15 @@ def duplicates(results: Iterable[Result]) -> list[list[Result]]:
 
 
 def _told_apart(results: list[Result]) -> bool:
-    """One seed with and without sticky actions, say, is two runs."""
+    """Return whether conditions make these different runs, as with one seed with and without sticky actions."""
     return all(one.conditions.divided_from(other.conditions) for one, other in combinations(results, 2))
 
 
 def skipped_seeds(results: Iterable[Result]) -> dict[str, int]:
-    """Of one entry's measured and failed runs: by task, the first seed that it lacks below the entry's highest."""
+    """Return, by task, the first seed that one entry lacks, up to its highest seed on any task.
+
+    Only measured and failed runs count, because the seeds in a score table are just labels.
+    """
     runs = [(result.task, int(result.seed or 0)) for result in results if result.run or result.failure]
     wanted = max((seed + 1 for _, seed in runs), default=0)
     by_task = {task: {seed for _, seed in found} for task, found in grouped(runs, lambda run: run[0]).items()}
@@ -42,13 +45,13 @@ def not_finite(results: Iterable[Result]) -> list[Result]:
 
 
 def failed_seeds(results: Iterable[Result]) -> dict[str, tuple[int, ...]]:
-    """Of one entry, by task."""
+    """Return the seeds of one entry's failed runs, by task."""
     by_task = grouped((result for result in results if result.failure), lambda result: result.task)
     return {task: tuple(sorted(int(each.seed or 0) for each in by_task[task])) for task in sorted(by_task)}
 
 
 def failures_in_words(results: Iterable[Result]) -> str | None:
-    """Words that follow an entry's name, if some of its runs failed."""
+    """Describe an entry's failed runs in words that follow its name. Return None if no run failed."""
     seeds = failed_seeds(results)
     parts = [
         f"{listing(tasks, most=4)} with seed{'s' if shared[1:] else ''} {listing(shared)}"
@@ -58,7 +61,7 @@ def failures_in_words(results: Iterable[Result]) -> str | None:
 
 
 def off_budget(results: Iterable[Result], regime: Regime | None) -> list[Result]:
-    """Results known to have trained past the budget, or to have stopped well short of it."""
+    """Return the results that are known to have trained past the budget, or to have stopped well short of it."""
     if regime is None:
         return []
     least, most = LEAST_SHARE_OF_BUDGET * regime.budget_steps, regime.budget_steps

@@ -1,4 +1,4 @@
-"""What a reader must know before quoting a board."""
+"""The notes under a board, which say what a reader must know before quoting it."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -13,7 +13,7 @@ FEW_RUNS = 5
 
 
 def board_notes(entries: Mapping[str, BoardEntry]) -> Iterator[str]:
-    """`entries` by their labels."""
+    """Yield the notes for a board's entries, which are given by label. Entries with the same remark share a note."""
     remarks = [(remark, label) for label, each in entries.items() for remark in _entry_remarks(each)]
     for remark, pairs in grouped(remarks, lambda pair: pair[0]).items():
         everyone = len(pairs) == len(entries) > 1
@@ -64,7 +64,7 @@ def _entry_remarks(board_entry: BoardEntry) -> Iterator[str]:
 
 
 def _unborrowed(entries: Mapping[str, BoardEntry]) -> Iterator[str]:
-    """Baselines that a source meant to borrow are never missing from a board without a word."""
+    """Yield a note for the baselines that a source meant to borrow and could not."""
     for submission, benchmark in {each.submission: each.benchmark for each in entries.values()}.items():
         for pin in submission.absent_references:
             yield (
@@ -85,11 +85,14 @@ def _differing_budgets(entries: Mapping[str, BoardEntry]) -> Iterator[str]:
     unbudgeted = (each for each in entries.values() if not each.benchmark.regime)
     steps = {result.steps for each in unbudgeted for result in each.entry.counted if result.steps is not None}
     if len(steps) > 1:
-        yield f"Runs trained for {min(steps):,.0f} to {max(steps):,.0f} steps. Name their regimes to part them."
+        yield f"Runs trained for {min(steps):,.0f} to {max(steps):,.0f} steps. Name their regimes to separate them."
 
 
 def _differing_iterations(entries: Mapping[str, BoardEntry]) -> Iterator[str]:
-    """An iteration's length is not known, and may differ by algorithm, so this cannot cost an entry its rank."""
+    """Yield a note on runs that stop at an early iteration.
+
+    Such runs keep their rank, because an iteration's length is not known and may differ between algorithms.
+    """
     ends = {
         label: found
         for label, each in entries.items()
@@ -129,10 +132,12 @@ def _differing_conditions(entries: Mapping[str, BoardEntry]) -> Iterator[str]:
 
 
 def _differing_regime_settings(entries: Mapping[str, BoardEntry]) -> Iterator[str]:
-    """They make no entry a variant, and two submissions may give one custom regime different ones."""
-    brought = {label: each.benchmark.regime.settings for label, each in entries.items() if each.benchmark.regime}
-    for name in sorted({name for settings in brought.values() for name in settings}):
-        by_value = grouped(brought, lambda label: str(brought[label].get(name, "nothing")))  # noqa: B023
+    """Yield a note on each setting that the submissions' definitions of one custom regime disagree on."""
+    settings_by_label = {
+        label: each.benchmark.regime.settings for label, each in entries.items() if each.benchmark.regime
+    }
+    for name in sorted({name for settings in settings_by_label.values() for name in settings}):
+        by_value = grouped(settings_by_label, lambda label: str(settings_by_label[label].get(name, "nothing")))  # noqa: B023
         if len(by_value) > 1:
             parts = (f"{value} for {listing(labels)}" for value, labels in by_value.items())
             yield f"The regime sets {name} to {'; '.join(parts)}."

@@ -1,4 +1,4 @@
-"""The stratified bootstrap of Agarwal et al. 2021: runs are drawn again within each task."""
+"""The stratified bootstrap of Agarwal et al. 2021, which resamples runs with replacement within each task."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from rl_regimes.schemas.results.leaderboard import Estimate
 
 DEFAULT_RESAMPLES = 2_000
 SCORES_AT_A_TIME = 100_000
-"""Bounds the memory, and keeps the work in the cache."""
+"""The size of a chunk of resamples. It bounds the memory, and keeps the work in the CPU's cache."""
 RADIX_SORT_RUNS = range(512, 2**16)
 
 Seed = int | Sequence[int]
@@ -22,14 +22,14 @@ Seed = int | Sequence[int]
 @dataclass(frozen=True)
 class _Resamples(Scores):
     picks: NDArray[np.intp]
-    """[resamples, all runs]: which run of `source` each is."""
+    """The index in `source.runs` of each resampled run, as [resamples, all runs]."""
     source: Scores
     places: NDArray[np.unsignedinteger[Any]]
-    """Of each run of `source`, in `source.ordered`."""
+    """The index in `source.ordered` of each run of `source`."""
 
     @cached_property
     def ordered(self) -> Floats:
-        """Sorting is most of a large bootstrap's time, and NumPy sorts 16-bit places by radix."""
+        """Each resample's runs, sorted. Sorting dominates a large bootstrap, and NumPy radix-sorts 16-bit indices."""
         if len(self.places) not in RADIX_SORT_RUNS:
             return np.sort(self.runs, axis=-1)
         return self.source.ordered.take(np.sort(self.places.take(self.picks), axis=-1, kind="stable"))
@@ -49,7 +49,7 @@ def _resamples(scores: Scores, seed: Seed, resamples: int) -> Iterator[Scores]:
 
 
 def draws(scores: Scores, metrics: Sequence[Metric], *, seed: Seed, resamples: int) -> dict[str, Floats]:
-    """Each metric on each resample. A task with one run would count as having no spread, so then there are none."""
+    """Return each metric's value on each resample, or nothing if a task has one run and would seem to be certain."""
     if scores.counts.min() < 2 or not metrics:
         return {}
     chunks = [[metric.compute(chunk) for metric in metrics] for chunk in _resamples(scores, seed, resamples)]
@@ -57,7 +57,7 @@ def draws(scores: Scores, metrics: Sequence[Metric], *, seed: Seed, resamples: i
 
 
 def summarise(value: float | None, resampled: Floats | None) -> Estimate:
-    """`value` with the 95% percentile interval and the standard error of its resamples."""
+    """Return `value` with the 95% percentile interval and the standard error that its resamples give."""
     if resampled is None:
         return Estimate(value=value)
     low, high = np.percentile(resampled, [2.5, 97.5])

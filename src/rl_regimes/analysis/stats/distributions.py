@@ -1,6 +1,6 @@
-"""Performance profiles and the probability of improvement, of Agarwal et al. 2021. Tasks weigh the same in both.
+"""Performance profiles and the probability of improvement, from Agarwal et al. 2021. Both weigh tasks equally.
 
-A resample is held as how many times it draws each run, so that neither needs a sort or a table of pairs for each.
+A resample is stored as the number of times that it draws each run, which avoids a sort or a table of pairs for each.
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,7 @@ from rl_regimes.schemas.results.leaderboard import Estimate
 
 
 def profile(scores: Scores, thresholds: Sequence[float], *, seed: Seed, resamples: int) -> list[Estimate]:
-    """For each threshold, the share of runs that score above it."""
+    """Return the share of runs that score above each threshold."""
     generator, tasks = np.random.default_rng(seed), _tasks(scores)
     shares = np.zeros((1 + resamples, len(thresholds)))
     for runs in tasks:
@@ -25,7 +25,7 @@ def profile(scores: Scores, thresholds: Sequence[float], *, seed: Seed, resample
 
 
 def probability_of_improvement(ours: Scores, theirs: Scores, *, seed: Seed, resamples: int) -> Estimate:
-    """That one of our runs beats one of theirs, on a task drawn at random. A tie counts half."""
+    """Return the probability that one of our runs beats one of theirs on a random task. A tie counts half."""
     generator, chances = np.random.default_rng(seed), np.zeros(1 + resamples)
     for mine, rivals in zip(_tasks(ours), _tasks(theirs), strict=True):
         beaten, matched = np.searchsorted(rivals, mine, side="left"), np.searchsorted(rivals, mine, side="right")
@@ -42,18 +42,18 @@ def _tasks(scores: Scores) -> list[Floats]:
 
 
 def _chunks(resamples: int, runs: int) -> Iterator[slice]:
-    """Row 0, which is the data itself, and then the resamples a few at a time."""
+    """Yield slices of rows: first row 0, which is the data itself, then the resamples a few at a time."""
     yield slice(0, 1)
     size = max(1, SCORES_AT_A_TIME // runs)
     yield from (slice(start, min(start + size, resamples + 1)) for start in range(1, resamples + 1, size))
 
 
 def _weights(generator: np.random.Generator, runs: int, rows: slice) -> Floats:
-    """[rows, runs]: each run's share of each resample."""
+    """Return each run's share of each resample, as [rows, runs]."""
     even = np.full(runs, 1 / runs)
     return even[None] if rows.start == 0 else generator.multinomial(runs, even, rows.stop - rows.start) / runs
 
 
 def _cumulative(weights: Floats) -> Floats:
-    """Column i is the weight of the i lowest runs."""
+    """Return cumulative weights, in which column i is the total weight of the i lowest runs."""
     return np.pad(weights.cumsum(axis=1), ((0, 0), (1, 0)))

@@ -23,7 +23,7 @@ def iqm(scores: Scores) -> Floats:
 
 
 def optimality_gap(scores: Scores) -> Floats:
-    """Each run is capped first. Tasks weigh the same, however many runs they have."""
+    """Return the mean shortfall from a score of 1. Each run is capped at 1 first, and tasks weigh equally."""
     return mean(Scores(np.maximum(1 - scores.runs, 0), scores.counts))
 
 

@@ -1,4 +1,4 @@
-"""Ranks, and how they change from one regime to the next."""
+"""Ranks, and how they change between regimes. A merit is a metric's value, signed so that higher is better."""
 
 from bisect import bisect, bisect_left
 from collections.abc import Mapping, Sequence
@@ -13,13 +13,13 @@ TIE = 1e-12
 
 
 def ranks(merits: Mapping[str, float]) -> dict[str, int]:
-    """1 for the highest. Equal values share a rank, and the next ranks are skipped: 1, 1, 3."""
+    """Rank the merits, with 1 for the highest. Equal values share a rank, and the next ranks are skipped: 1, 1, 3."""
     ordered = sorted(merits.values())
     return {name: 1 + len(ordered) - bisect(ordered, merit + TIE) for name, merit in merits.items()}
 
 
 def rank_changes(before: Mapping[str, float], after: Mapping[str, float]) -> dict[str, int]:
-    """Places gained, among the entries that are in both: one that drops out moves nobody up."""
+    """Return the places gained, counted among the entries in both rankings, so a dropout moves nobody up."""
     shared = [name for name in after if name in before]
     if len(shared) < 2:
         return {}
@@ -28,7 +28,7 @@ def rank_changes(before: Mapping[str, float], after: Mapping[str, float]) -> dic
 
 
 def rank_intervals(merits: Mapping[str, Floats]) -> dict[str, tuple[int, int]]:
-    """Each entry's best and worst rank in the middle 95% of the resamples, whose merits are drawn independently."""
+    """Return each entry's best and worst rank in the middle 95% of independently drawn resamples."""
     table = np.array(list(merits.values()))
     intervals = {}
     for name, own in merits.items():
@@ -39,7 +39,7 @@ def rank_intervals(merits: Mapping[str, Floats]) -> dict[str, tuple[int, int]]:
 
 
 def overlap_ranks(spans: Mapping[str, tuple[float, float]]) -> dict[str, tuple[int, int]]:
-    """The best and the worst place of each span of merit: only one that is wholly above it must come first."""
+    """Return each interval's best and worst possible rank, if only an interval wholly above it must come first."""
     lows, highs = sorted(low for low, _ in spans.values()), sorted(high for _, high in spans.values())
     return {
         name: (1 + len(spans) - bisect(lows, high + TIE), len(spans) - bisect_left(highs, low - TIE))
@@ -48,20 +48,20 @@ def overlap_ranks(spans: Mapping[str, tuple[float, float]]) -> dict[str, tuple[i
 
 
 def order(first: ArrayLike, second: ArrayLike) -> Floats:
-    """1 where the first is higher, -1 where the second is, and 0 for a tie."""
+    """Return 1 where the first is higher, -1 where the second is higher, and 0 for a tie."""
     difference: Floats = np.subtract(first, second)
     return np.where(abs(difference) > TIE, np.sign(difference), 0)
 
 
 def kendall_tau(first: ArrayLike, second: ArrayLike) -> float | None:
-    """Tau-b, which allows for ties. None if every pair ties in one of the two."""
+    """Return Kendall's tau-b, which allows for ties, or None if every pair ties in one of the two rankings."""
     one, other = (order(np.reshape(values, (-1, 1)), values) for values in (first, second))
     scale = np.sqrt(np.count_nonzero(one) * np.count_nonzero(other))
     return float((one * other).sum() / scale) if scale else None
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Adjusted so that the chance of any false finding among them is no more than the level that they are held to."""
+    """Return the p-values adjusted by Holm's method, which controls the family-wise error rate."""
     rising = np.argsort(p_values, kind="stable")
     adjusted = np.maximum.accumulate(np.take(p_values, rising) * np.arange(len(p_values), 0, -1)).clip(max=1)
     return [float(each) for each in adjusted[np.argsort(rising)]]

@@ -1,4 +1,4 @@
-"""Finds the references that a manifest names, and borrows from them the algorithms that it did not run."""
+"""Finds the references that a manifest names, and borrows from them the algorithms that the submission did not run."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -25,7 +25,7 @@ HASH_DIGITS_SHOWN = 12
 
 @dataclass(frozen=True)
 class References:
-    """What `--reference` gave."""
+    """The references that a caller gave with `references` or `--reference`."""
 
     places: tuple[Path, ...] = ()
     """Submissions, or folders of them, among which a pinned hash is looked up."""
@@ -42,7 +42,7 @@ def reference_names() -> list[str]:
 
 
 def unlisted(references: Iterable[Reference], manifest: Manifest) -> list[Reference]:
-    """Return those that the manifest has in no edition, with each pack's name pinned to its newest edition."""
+    """Return the references that the manifest lists in no edition. A pack's name is pinned to its newest edition."""
     newest, listed = newest_packs(), set(map(_identity, manifest.references))
     return [
         PinnedSubmission(sha256=newest[each].sha256) if isinstance(each, str) and each in newest else each
@@ -52,8 +52,8 @@ def unlisted(references: Iterable[Reference], manifest: Manifest) -> list[Refere
 
 
 def _identity(reference: Reference) -> Reference:
-    """A pack's name, whichever edition is pinned."""
-    pack = pack_with_hash(reference.sha256) if _is_loose(reference) else None
+    """Return the pack's name for a reference that pins any edition of a pack, and otherwise the reference itself."""
+    pack = pack_with_hash(reference.sha256) if _is_hash_only(reference) else None
     return pack.name if pack else reference
 
 
@@ -66,17 +66,17 @@ def with_references(submission: Submission, registry: Registry, given: Reference
     where = str(submission.path / MANIFEST_NAME if submission.path.is_dir() else submission.path)
     problems, lenders = Problems(), dict[str, Submission]()
     absent, altered = list[PinnedSubmission](), list[PinnedSubmission]()
-    folders, at_hand = [], cache(partial(_by_hash, given.places))
+    folders, folders_by_hash = [], cache(partial(_by_hash, given.places))
     for index, reference in enumerate(references):
-        field = f"{where}: references[{index}]"
+        place = f"{where}: references[{index}]"
         with problems.gathered():
             if isinstance(reference, str):
-                lenders[reference] = _named(reference, registry, field)
+                lenders[reference] = _named(reference, registry, place)
             elif not reference.path and (pack := pack_with_hash(reference.sha256)):
                 # Two editions of one pack may both be pinned.
                 label = f"{pack.name} {pack.sha256[:HASH_DIGITS_SHOWN]}" if pack.name in lenders else pack.name
                 lenders[label] = read_pack(pack, registry)
-            elif not (folder := _folder_of(reference, submission, at_hand, field)):
+            elif not (folder := _folder_of(reference, submission, folders_by_hash, place)):
                 (altered if reference.path else absent).append(reference)
             else:
                 lenders[reference.sha256[:HASH_DIGITS_SHOWN]] = read_submission(folder, registry)
@@ -86,12 +86,14 @@ def with_references(submission: Submission, registry: Registry, given: Reference
     wanted = _wanted(submission)
     benchmarks = {name: _borrowing(each, wanted, lenders, submission) for name, each in submission.benchmarks.items()}
     if not absent and not altered:
-        offered = {spelling_key(name): name for each in (*lenders.values(), submission) for name in each.algorithms}
-        known = offered | {spelling_key(name): name for name in (*submission.manifest.algorithms, *registry.algorithms)}
+        available = {spelling_key(name): name for each in (*lenders.values(), submission) for name in each.algorithms}
+        known = available | {
+            spelling_key(name): name for name in (*submission.manifest.algorithms, *registry.algorithms)
+        }
         for index, claim in enumerate(submission.manifest.claims):
             if claim.beats != "all" and spelling_key(claim.beats) not in known:
                 problems.add(
-                    unknown_name(f"{where}: claims[{index}].beats", "algorithm", claim.beats, offered.values())
+                    unknown_name(f"{where}: claims[{index}].beats", "algorithm", claim.beats, available.values())
                 )
         problems.raise_any()
     return replace(
@@ -106,32 +108,35 @@ def with_references(submission: Submission, registry: Registry, given: Reference
     )
 
 
-def _named(name: str, registry: Registry, field: str) -> Submission:
-    """A pack's name means its first edition here, so that a later one never changes a manifest's verdict."""
+def _named(name: str, registry: Registry, where: str) -> Submission:
+    """Read a reference by name. A pack's name means its first edition, so that a later one changes no verdict."""
     if name in QUOTED:
         cause = f"{name} has aggregates only, and a baseline is borrowed task by task."
-        raise InputError(Problem(field, cause, f"remove it. `regimes leaderboard {name}` shows it."))
+        raise InputError(
+            Problem(where, cause, f"remove {name} from the references. `regimes leaderboard {name}` shows its table.")
+        )
     if name in bundled_manifests():
         return read_bundled(name, registry)
     if pack := first_edition(name):
         return read_pack(pack, registry)
-    unknown = unknown_name(field, "bundled reference or pack", name, reference_names())
+    unknown = unknown_name(where, "bundled reference or pack", name, reference_names())
     fix = f'{unknown.fix} Get another lab\'s pack with `regimes fetch`, or pin a submission as {{ sha256 = "..." }}.'
     raise InputError(replace(unknown, fix=fix))
 
 
 def _folder_of(
-    pin: PinnedSubmission, submission: Submission, at_hand: Callable[[], Mapping[str, Path]], field: str
+    pin: PinnedSubmission, submission: Submission, folders_by_hash: Callable[[], Mapping[str, Path]], where: str
 ) -> Path | None:
-    """None if no folder has the pinned hash."""
+    """Return the folder that has the pinned hash, or None if there is none."""
     if not pin.path:
-        return at_hand().get(pin.sha256)
+        return folders_by_hash().get(pin.sha256)
     home = submission.path.parent if submission.path.is_file() else submission.path
-    folder = inside(home, home / pin.path, f"{field}.path")
+    folder = inside(home, home / pin.path, f"{where}.path")
     return folder if submission_hash(folder) == pin.sha256 else None
 
 
-def _is_loose(reference: Reference) -> TypeGuard[PinnedSubmission]:
+def _is_hash_only(reference: Reference) -> TypeGuard[PinnedSubmission]:
+    """Return whether the reference is a pinned hash with no path, which must be looked up."""
     return isinstance(reference, PinnedSubmission) and not reference.path
 
 
@@ -146,7 +151,10 @@ def _by_hash(places: Sequence[Path]) -> dict[str, Path]:
 
 
 def _wanted(submission: Submission) -> list[str]:
-    """The core baselines, and whatever else the manifest names. What it proposes or claims for must be its own."""
+    """Return the algorithms to borrow: the core baselines, and any other that the manifest names.
+
+    An algorithm that the submission proposes or makes a claim for must be its own, and is never borrowed.
+    """
     manifest = submission.manifest
     parents = [submission.entry(name).builds_on for name in submission.subjects]
     names = [*CORE_ALGORITHMS, *parents, *manifest.algorithms, *(claim.beats for claim in manifest.claims)]
@@ -156,31 +164,34 @@ def _wanted(submission: Submission) -> list[str]:
 def _borrowing(
     benchmark: RegimeRuns, wanted: Sequence[str], lenders: Mapping[str, Submission], borrower: Submission
 ) -> RegimeRuns:
-    """Each algorithm comes whole from the first reference whose conditions are not known to differ."""
+    """Add each wanted algorithm, whole, from the first reference whose conditions are not known to differ."""
     results, loans, refused = list(benchmark.results), {}, list[BorrowedBaseline]()
     own = [benchmark.with_assumed(conditions) for conditions in benchmark.own_conditions]
     tasks = {*benchmark.suite.tasks, *(result.task for result in benchmark.results)}
     for name in (name for name in wanted if name not in benchmark.by_algorithm):
         refusals = []
-        for reference, lender, theirs, spelling in _offers(name, benchmark, lenders):
-            offered = [result for result in theirs.results_of(spelling) if result.task in tasks]
-            stated = frozenset(result.conditions for result in offered)
+        for reference, lender, theirs, spelling in _lenders_of(name, benchmark, lenders):
+            lendable = [result for result in theirs.results_of(spelling) if result.task in tasks]
+            stated = frozenset(result.conditions for result in lendable)
             fitting = frozenset(each for each in stated if not any(map(theirs.with_assumed(each).divided_from, own)))
             entry = _with_capacity(lender.entry(spelling), borrower.entry(name))
             if fitting:
                 loans[name] = BorrowedBaseline(reference, name, entry, fitting)
-                results += [replace(r, algorithm=name, reference=reference) for r in offered if r.conditions in fitting]
+                results += [
+                    replace(r, algorithm=name, reference=reference) for r in lendable if r.conditions in fitting
+                ]
                 break
-            if offered:
+            if lendable:
                 refusals.append(BorrowedBaseline(reference, name, entry, stated))
         else:
             refused += refusals
     return replace(benchmark, results=tuple(results), loans=loans, refused_loans=tuple(refused))
 
 
-def _offers(
+def _lenders_of(
     name: str, benchmark: RegimeRuns, lenders: Mapping[str, Submission]
 ) -> Iterator[tuple[str, Submission, RegimeRuns, str]]:
+    """Yield each reference that has the algorithm in this regime: its name, itself, its runs and its spelling."""
     for reference, lender in lenders.items():
         theirs = lender.benchmarks.get(benchmark.name)
         if theirs and (theirs.regime and theirs.regime.identity) == (benchmark.regime and benchmark.regime.identity):
@@ -189,7 +200,7 @@ def _offers(
 
 
 def _with_capacity(theirs: AlgorithmEntry, ours: AlgorithmEntry) -> AlgorithmEntry:
-    """The borrower may fill in what the reference does not say of an algorithm's capacity."""
+    """Return the reference's description of an algorithm, with gaps in its capacity filled from the borrower's."""
     if isinstance(theirs.capacity, Capacity) and isinstance(ours.capacity, Capacity):
         return theirs.model_copy(update={"capacity": theirs.capacity.over(ours.capacity)})
     return theirs.model_copy(update={"capacity": theirs.capacity or ours.capacity})
@@ -200,7 +211,10 @@ def _families(submission: Submission) -> set[str]:
 
 
 def _spare_packs(families: Collection[str], borrowed: Collection[str], registry: Registry) -> dict[str, Submission]:
-    """Only shipped packs are suggested, so that a report does not depend on what its machine has fetched."""
+    """Return the packs that the submission could borrow from and does not.
+
+    Only shipped packs are suggested, so that a report does not depend on what its machine has fetched.
+    """
     theirs = {name for name, regime in registry.regimes.items() if regime.family in families}
     found = {}
     for name, pack in newest_packs().items():

@@ -23,7 +23,10 @@ copyreg.pickle(Contents, lambda contents: (Contents, tuple(contents._replace(fai
 def read_submission(
     path: Path, registry: Registry, *, regime: str | None = None, proposes: str | None = None
 ) -> Submission:
-    """Without its references. `regime` is that of the rows that name none; `proposes` overrides the manifest's."""
+    """Read a submission, without borrowing from its references.
+
+    `regime` applies to the rows that name none, and `proposes` overrides the manifest's value.
+    """
     problems = Problems()
     return assemble(read_contents(path, registry, problems), registry, problems, regime=regime, proposes=proposes)
 
@@ -37,7 +40,7 @@ def assemble(
     proposes: str | None = None,
     planned: Sequence[Result] = (),
 ) -> Submission:
-    """Resolves every name, and raises these `problems` with its own."""
+    """Resolve every name in the contents, and raise any new problems together with the given `problems`."""
     path, where, manifest, tables, runs, kind, failures = contents
     manifest = manifest.model_copy(update={"proposes": proposes or manifest.proposes})
     definitions = Definitions(manifest, registry, where)
@@ -60,7 +63,7 @@ def assemble(
     results += [each for each in planned if (each.algorithm, each.regime, each.task, each.seed) not in finished]
     if not results and not problems:
         fix = 'list a table in the manifest, as in scores = ["scores.csv"], or train with `regimes run`.'
-        problems.add(Problem(str(path), "it holds no scores.", fix))
+        problems.add(Problem(str(path), "this source holds no scores.", fix))
     algorithms = None if problems else {result.algorithm for result in results}
     manifest = resolve_manifest(definitions, algorithms, problems)
     problems.raise_any()
@@ -77,7 +80,7 @@ def assemble(
 
 
 def _default_regime(rows: Sequence[TableRow], given: str | None, definitions: Definitions) -> str | None:
-    """The regime of rows that name none. What the submission says of itself wins over what was `given`."""
+    """Return the regime of the rows that name none. The submission's own statement wins over the `given` one."""
     unplaced = next((row for row in rows if not row.regime), None)
     if unplaced is None:
         return None
@@ -93,7 +96,7 @@ def _default_regime(rows: Sequence[TableRow], given: str | None, definitions: De
 
 
 def _in_order(results: Iterable[Result]) -> list[Result]:
-    """Core baselines first, as the paper lists them."""
+    """Sort the results with the core baselines first, in the order in which the paper lists them."""
     places = {name: index for index, name in enumerate(CORE_ALGORITHMS)}
     return sorted(results, key=lambda result: places.get(result.algorithm, len(places)))
 

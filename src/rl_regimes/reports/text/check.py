@@ -1,6 +1,7 @@
-"""A check's report for people to read. Text shows what did not pass; Markdown is a checklist of every rule."""
+"""The report of `check` as text, which shows what did not pass, or as Markdown, which lists every rule."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple
 
 from rl_regimes.reports.text.check_tables import claim_blocks, entry_blocks
 from rl_regimes.reports.text.markup import Markup
@@ -14,11 +15,19 @@ MEANINGS = {
     "non_compliant": "a MUST rule fails",
     "incomplete": "no MUST rule fails, but a fact is missing",
 }
+STATUS_NOTES = {"fail": " **Not met.**", "unknown": " **Not known.**", "not_applicable": " *Not checked.*", "pass": ""}
+"""The words that follow a rule in the checklist, from the worst status to the best."""
+
+
+class _Section(NamedTuple):
+    kind: Literal["principle", "plugins", "policy"]
+    title: str
+    findings: Sequence[Finding]
 
 
 def render_report(report: Report, markup: Markup) -> str:
     rows = [
-        [NUMERALS[each.principle], each.title, _warnings(report, each.principle), VERDICTS[each.verdict]]
+        [NUMERALS[each.principle], each.title, _warning_count(report, each.principle), VERDICTS[each.verdict]]
         for each in report.principles
     ]
     blocks = [
@@ -27,7 +36,7 @@ def render_report(report: Report, markup: Markup) -> str:
     ]
     if report.kind != "plan":
         blocks += [*entry_blocks(report, markup), *claim_blocks(report, markup)]
-    blocks += _sections(report, markup)
+    blocks += _section_blocks(report, markup)
     if report.kind == "table":
         blocks += _questions(report, markup)
     if report.unread_columns:
@@ -37,71 +46,72 @@ def render_report(report: Report, markup: Markup) -> str:
 
 
 def render_warnings(report: Report, markup: Markup) -> str:
-    """What stands against a plan, for `run` to print before it trains. Empty if nothing does."""
-    sections = list(_sections(report, markup))
+    """Return the problems of a planned study, which `run` prints before it trains, or "" if there are none."""
+    sections = list(_section_blocks(report, markup))
     opening = f"Once trained, this submission will be {VERDICTS[report.verdict]} at best. Training goes ahead."
     if report.verdict == "compliant":
         opening = "This study can be compliant, with these warnings."
     return "\n\n".join([markup.paragraph(opening), *sections]) + "\n" if sections else ""
 
 
-def _warnings(report: Report, principle: int) -> str:
+def _warning_count(report: Report, principle: int) -> str:
     warned = {
-        each.rule for each in report.findings if each.principle == principle and each.level == "should" and each.objects
+        finding.rule
+        for finding in report.findings
+        if finding.principle == principle and finding.level == "should" and finding.objects
     }
     return str(len(warned) or "")
 
 
-def _sections(report: Report, markup: Markup) -> Iterator[str]:
-    sections = {
-        f"{NUMERALS[each.principle]}. {each.title}": [one for one in report.findings if one.principle == each.principle]
-        for each in report.principles
-    }
-    sections["Plugins' rules, which do not change the standard's verdict"] = list(report.plugin_findings)
+def _sections(report: Report) -> Iterator[_Section]:
+    for each in report.principles:
+        findings = [finding for finding in report.findings if finding.principle == each.principle]
+        yield _Section("principle", f"{NUMERALS[each.principle]}. {each.title}", findings)
+    yield _Section("plugins", "Plugins' rules, which do not change the standard's verdict", report.plugin_findings)
     if report.policy:
-        sections[f"Policy: {report.policy.title}"] = list(report.policy.findings)
-    for title, findings in sections.items():
+        yield _Section("policy", f"Policy: {report.policy.title}", report.policy.findings)
+
+
+def _section_blocks(report: Report, markup: Markup) -> Iterator[str]:
+    for kind, title, findings in _sections(report):
         if markup.markdown:
             lines = list(_checklist(findings, markup))
         else:
-            # A reviewer cannot mend a table, so what it leaves unknown is put as a question instead.
-            asked = report.kind == "table" and not title.startswith("Policy")
-            lines = list(_objections([each for each in findings if not (asked and _is_question(each))], markup))
+            # A reviewer cannot mend a table, so its unknowns are left to `_questions`, which does not cover a policy.
+            if report.kind == "table" and kind != "policy":
+                findings = [finding for finding in findings if not _is_question(finding)]
+            lines = list(_problems(findings, markup))
         if lines:
             yield markup.heading(title) + ("\n\n" if markup.markdown else "\n") + "\n".join(lines)
 
 
-def _objections(findings: Sequence[Finding], markup: Markup) -> Iterator[str]:
-    """A MUST comes before a warning, and a rule's reason is given once."""
-    objecting = sorted((each for each in findings if each.objects), key=lambda each: each.level == "should")
-    said = set()
-    for name, found in grouped(objecting, lambda finding: finding.rule).items():
-        found = [each for each in found if each.message not in said]
-        said |= {each.message for each in found}
-        for alike in grouped(found, lambda finding: (finding.status, finding.fix)).values():
+def _problems(findings: Sequence[Finding], markup: Markup) -> Iterator[str]:
+    """Yield the lines for failed and unknown findings: MUST rules first, and each rule's reason only once."""
+    problems = sorted((each for each in findings if each.objects), key=lambda finding: finding.level == "should")
+    printed = set()
+    for rule, of_rule in grouped(problems, lambda finding: finding.rule).items():
+        fresh = [finding for finding in of_rule if finding.message not in printed]
+        printed |= {finding.message for finding in fresh}
+        for alike in grouped(fresh, lambda finding: (finding.status, finding.fix)).values():
             first = alike[0]
             label = first.status if first.level == "must" else "warning"
-            yield markup.bullet(f"{name} {label}: {' '.join(each.message for each in alike)}")
-            why = first.why if first is found[0] else None
+            yield markup.bullet(f"{rule} {label}: {' '.join(finding.message for finding in alike)}")
+            why = first.why if first is fresh[0] else None
             yield from (markup.paragraph(line, "  ", "  ") for line in _advice(why, first.fix))
             yield from _commands(alike, markup)
 
 
 def _checklist(findings: Sequence[Finding], markup: Markup) -> Iterator[str]:
-    for name, found in grouped(findings, lambda finding: (finding.rule, finding.requirement)).items():
-        objecting = [each for each in found if each.objects]
-        statuses = {each.status for each in found}
-        state = next(each for each in ("fail", "unknown", "not_applicable", "pass") if each in statuses)
-        note = {"fail": " **Not met.**", "unknown": " **Not known.**", "not_applicable": " *Not checked.*"}.get(
-            state, ""
-        )
-        box = "x" if state == "pass" else " "
-        yield f"- [{box}] **{markup.text(name[0])}** ({found[0].level.upper()}) {markup.text(name[1])}{note}"
-        yield from (markup.bullet(each.message, "  ") for each in found if each.message != each.requirement)
-        if objecting:
-            fixes = " ".join(dict.fromkeys(each.fix for each in objecting if each.fix))
-            yield from (markup.bullet(line, "  ") for line in _advice(objecting[0].why, fixes))
-            yield from _commands(objecting, markup)
+    for (rule, requirement), of_rule in grouped(findings, lambda finding: (finding.rule, finding.requirement)).items():
+        statuses = {finding.status for finding in of_rule}
+        worst = next(status for status in STATUS_NOTES if status in statuses)
+        box, level = "x" if worst == "pass" else " ", of_rule[0].level.upper()
+        yield f"- [{box}] **{markup.text(rule)}** ({level}) {markup.text(requirement)}{STATUS_NOTES[worst]}"
+        yield from (markup.bullet(finding.detail, "  ") for finding in of_rule if finding.detail)
+        if problems := [finding for finding in of_rule if finding.objects]:
+            fixes = " ".join(dict.fromkeys(finding.fix for finding in problems if finding.fix))
+            yield from (markup.bullet(line, "  ") for line in _advice(problems[0].why, fixes))
+            yield from _commands(problems, markup)
 
 
 def _advice(why: str | None, fix: str | None) -> list[str]:
@@ -109,7 +119,7 @@ def _advice(why: str | None, fix: str | None) -> list[str]:
 
 
 def _commands(findings: Iterable[Finding], markup: Markup) -> list[str]:
-    return [markup.command(line, "  ") for line in dict.fromkeys(each.command for each in findings) if line]
+    return [markup.command(line, "  ") for line in dict.fromkeys(finding.command for finding in findings) if line]
 
 
 def _is_question(finding: Finding) -> bool:
@@ -117,12 +127,12 @@ def _is_question(finding: Finding) -> bool:
 
 
 def _questions(report: Report, markup: Markup) -> Iterator[str]:
-    unknown = sorted(filter(_is_question, report.findings + report.plugin_findings), key=lambda each: each.level)
+    unknown = sorted(filter(_is_question, report.findings + report.plugin_findings), key=lambda finding: finding.level)
     if questions := grouped(unknown, lambda finding: finding.question):
         yield markup.heading("Questions for the authors")
         yield "\n".join(
-            markup.paragraph(f"{question} ({', '.join(dict.fromkeys(each.rule for each in found))})", f"{n}. ", "   ")
-            for n, (question, found) in enumerate(questions.items(), start=1)
+            markup.paragraph(f"{question} ({', '.join(dict.fromkeys(each.rule for each in asking))})", f"{n}. ", "   ")
+            for n, (question, asking) in enumerate(questions.items(), start=1)
         )
 
 

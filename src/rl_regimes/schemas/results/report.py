@@ -50,7 +50,14 @@ class Finding(Model):
 
     @property
     def objects(self) -> bool:
+        """True if the status is `fail` or `unknown`, so that the submitter has something to mend or to state."""
         return self.status in ("fail", "unknown")
+
+    @property
+    def detail(self) -> str | None:
+        """The message, or None for a plain pass, whose message is only a copy of `requirement`."""
+        # Derived, because a stored flag would have to be in the JSON to survive being read back.
+        return None if self.message == self.requirement else self.message
 
 
 def verdict_of(findings: Iterable[Finding]) -> Verdict:

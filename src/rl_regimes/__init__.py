@@ -1,9 +1,11 @@
 """A checkable standard, reference baselines and leaderboards for deep RL across data regimes.
 
-These names and those that `analyze`, `theory` and `plugins` list are the public API. Other modules may change.
+The public API is the names in `__all__` here and in `analyze`, `theory`, `plugins`, `testing` and `baselines.parts`.
+Other modules may change between releases.
 """
 
 from rl_regimes import analyze, theory
+from rl_regimes.api import notebooks as _notebooks
 from rl_regimes.api.checking import check
 from rl_regimes.api.exporting import to_arrays, to_frame
 from rl_regimes.api.leaderboards import leaderboard
@@ -38,3 +40,5 @@ __all__ = [
     "to_arrays",
     "to_frame",
 ]
+
+_notebooks.register_renderers()

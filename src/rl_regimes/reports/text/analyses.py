@@ -99,7 +99,8 @@ def _crossings(crossings: Sequence[Crossing], markup: Markup) -> str:
     return next(_table(columns, markup, words=3))
 
 
-def render_curves(analysis: CurveAnalysis, markup: Markup) -> str:
+def render_curves(analysis: CurveAnalysis, markup: Markup, *, for_python: bool = False) -> str:
+    """Summarise each curve by its last point. With `for_python`, the legend names functions in place of flags."""
     blocks = []
     for section in analysis.sections:
         rows = [
@@ -110,7 +111,10 @@ def render_curves(analysis: CurveAnalysis, markup: Markup) -> str:
         headers = ["task" if analysis.per_task else "metric", "algorithm", f"{section.unit}s", "at the end"]
         blocks += _section(section, markup, *([markup.table(headers, rows, right=headers[2:])] if rows else []))
     raw = "A task's figure is a raw score, averaged over runs. " if analysis.per_task else ""
-    return _with_method(blocks, analysis, markup, f"{raw}--plot draws the curves, and --format json has their points.")
+    hint = "--plot draws the curves, and --format json has their points."
+    if for_python:
+        hint = "rl_regimes.plot(result) draws the curves, and result.sections has their points."
+    return _with_method(blocks, analysis, markup, raw + hint)
 
 
 def _end(trace: Trace, *, raw: bool) -> str:

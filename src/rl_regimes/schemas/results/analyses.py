@@ -6,13 +6,14 @@ from pydantic import Field
 
 from rl_regimes.schemas.base import Model
 from rl_regimes.schemas.definitions.capacity import Capacity
+from rl_regimes.schemas.display import ShownInNotebooks
 from rl_regimes.schemas.results.claims import Gain
 from rl_regimes.schemas.results.leaderboard import Estimate
 
 Unit = Literal["step", "iteration"]
 
 
-class Labelled(Model):
+class Labelled(Model, ShownInNotebooks):
     namesakes: dict[str, str] = Field(default_factory=dict)
     """The algorithm of each entry whose label also names its source, because another source has one of that name."""
 

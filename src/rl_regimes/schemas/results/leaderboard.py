@@ -6,6 +6,8 @@ from rl_regimes.schemas.base import Model
 from rl_regimes.schemas.definitions.capacity import Capacity
 from rl_regimes.schemas.definitions.evidence import Evidence
 from rl_regimes.schemas.definitions.regime import Conditions
+from rl_regimes.schemas.display import ShownInNotebooks
+from rl_regimes.utils.text import count, listing, printable
 
 
 class Estimate(Model):
@@ -72,9 +74,13 @@ class Board(Model):
     notes: tuple[str, ...]
 
 
-class Leaderboard(Model):
+class Leaderboard(Model, ShownInNotebooks):
     metric: str
     """The one that ranks the rows."""
     seed: int
     resamples: int
     boards: tuple[Board, ...]
+
+    def __repr__(self) -> str:
+        boards = listing((f"{board.regime} ({count(len(board.rows), 'row')})" for board in self.boards), most=4)
+        return printable(f"<Leaderboard by {self.metric}: {boards or 'no boards'}>")

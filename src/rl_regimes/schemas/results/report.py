@@ -5,8 +5,10 @@ from typing import Literal
 
 from rl_regimes.schemas.base import Model
 from rl_regimes.schemas.definitions.evidence import Evidence
+from rl_regimes.schemas.display import ShownInNotebooks
 from rl_regimes.schemas.results.claims import Gain, JudgedClaim
 from rl_regimes.schemas.submission import Kind
+from rl_regimes.utils.text import count
 
 Level = Literal["must", "should"]
 Status = Literal["pass", "fail", "unknown", "not_applicable"]
@@ -134,7 +136,7 @@ class PolicyVerdict(Model):
     """At least one for each demand."""
 
 
-class Report(Model):
+class Report(Model, ShownInNotebooks):
     """The output of `regimes check --format json`."""
 
     protocol: str
@@ -167,3 +169,12 @@ class Report(Model):
     """Trials beside the real regimes. The verdict says nothing of them."""
     unread_columns: tuple[str, ...]
     """Columns of the tables that mean nothing to the checker."""
+
+    def __repr__(self) -> str:
+        findings = (*self.findings, *(self.policy.findings if self.policy else ()))
+        must = [finding for finding in findings if finding.level == "must"]
+        failed = {finding.rule for finding in must if finding.status == "fail"}
+        unknown = {finding.rule for finding in must if finding.status == "unknown"} - failed
+        warned = {finding.rule for finding in self.findings if finding.level == "should" and finding.objects}
+        rules = f"{len(failed)} failed, {len(unknown)} unknown, {count(len(warned), 'warning')}"
+        return f"<Report on {self.title!r}: {self.verdict} (rules: {rules})>"

@@ -3,6 +3,7 @@
 import math
 
 from rl_regimes.schemas.base import Model
+from rl_regimes.schemas.display import ShownInNotebooks
 
 
 class Approximator(Model):
@@ -33,7 +34,7 @@ class Crossover(Model):
     lower_after: int
 
 
-class RegretBounds(Model):
+class RegretBounds(Model, ShownInNotebooks):
     """Theorem 3.1."""
 
     horizon: int
@@ -56,7 +57,7 @@ class Returns(Model):
     mean: float
 
 
-class Counterexample(Model):
+class Counterexample(Model, ShownInNotebooks):
     """Proposition 4.1."""
 
     epsilon: float
@@ -69,7 +70,7 @@ class Counterexample(Model):
     """Between that estimate and the truth."""
 
 
-class SampleBounds(Model):
+class SampleBounds(Model, ShownInNotebooks):
     """Section 4: samples to learn one distribution of returns to within epsilon in total variation."""
 
     epsilon: float

@@ -1,1 +1,1 @@
-"""What the commands return and print as JSON."""
+"""The results that the public functions return, and that the commands print as JSON."""

@@ -7,36 +7,37 @@ from rl_regimes.schemas.files.manifest import Claim
 from rl_regimes.schemas.results.leaderboard import Estimate
 
 ClaimVerdict = Literal["contradicted", "wider_than_evidence", "untestable", "not_significant", "supported"]
-"""From the worst to the best."""
+"""The verdicts on a claim, from the worst to the best."""
 
 
 class Comparison(Model):
-    """One algorithm against another, in one regime and under one metric."""
+    """A comparison of one algorithm with another, in one regime and under one metric."""
 
     regime: str
-    """Where they are compared."""
+    """The regime in which the two are compared."""
     suite: str
-    """The tasks that the metric is taken over."""
+    """The name of the set of tasks that the metric aggregates over."""
     reference_table: str
-    """The scores by which they are normalised."""
+    """The name of the table of random and reference scores by which each task is normalised."""
     metric: str
-    """The aggregate of normalised scores."""
+    """The name of the aggregate of normalised scores, such as `median`."""
     algorithm: str
-    """Whose gain this is."""
+    """The algorithm whose gain is measured."""
     rival: str
-    """Whom it is over."""
+    """The algorithm that `algorithm` is compared with."""
     ours: float
-    """The algorithm's metric."""
+    """The value of the metric for `algorithm`."""
     theirs: float
-    """The rival's metric."""
+    """The value of the metric for `rival`."""
     difference: Estimate
-    """ours - theirs."""
+    """The difference, `ours - theirs`."""
     gain: Estimate
-    """(ours - theirs) / |theirs|. It has no interval where the rival's resamples reach zero."""
+    """The relative gain, `(ours - theirs) / abs(theirs)`. It has no interval if the rival's resamples reach zero."""
     ahead: bool
-    """Whether the algorithm's point estimate is the better one. A tie is not."""
+    """True if `algorithm` has the better point estimate. False for a tie."""
     significant: bool | None
-    """Whether the difference's interval excludes zero, on the point estimate's side. Null without an interval."""
+    """True if the interval of the difference excludes zero, on the same side as the point estimate. Null if there is no
+    interval."""
 
     def __str__(self) -> str:
         return (
@@ -46,41 +47,44 @@ class Comparison(Model):
 
 
 class Gain(Comparison):
-    """A proposed algorithm against another entry, whether or not a claim is made."""
+    """A comparison of a proposed algorithm with another entry, whether or not a claim is made about it."""
 
     roles: tuple[Literal["parent", "strongest_core"], ...]
-    """What the rival is to it. The strongest core baseline is the one under this metric."""
+    """The rival's roles: `parent` if the algorithm builds on it, and `strongest_core` if it is the best core baseline
+    under this metric."""
 
 
 class Judgement(Model):
-    """A claim in one of its regimes, under one metric."""
+    """The verdict on a claim in one of its regimes, under one metric."""
 
     regime: str
-    """One that the claim names."""
+    """One of the regimes that the claim names."""
     metric: str
-    """The claim's own, or another."""
+    """The claim's own metric, or another one under which the claim is also tested."""
     verdict: ClaimVerdict
-    """What the scores say of the claim there."""
+    """The verdict that the scores give in this regime, under this metric."""
     reason: str | None = None
-    """Why it is not supported."""
+    """The reason why the claim is not supported. Null if it is supported."""
     comparison: Comparison | None = None
-    """Against the rival, or the strongest of "all". Null where none can be made."""
+    """The comparison with the rival or, for a claim to beat "all", with the strongest rival. Null if no comparison can
+    be made."""
     metric_failed: bool = False
-    """Whether a plugin's metric, by raising or by giving no number, is all that keeps it from being tested."""
+    """True if the claim is untestable only because a plugin's metric raised an error or returned no number."""
 
 
 class JudgedClaim(Model):
-    """A claim of the manifest, recomputed."""
+    """A claim of the manifest, with the verdict that the scores give."""
 
     claim: Claim
-    """As the manifest makes it."""
+    """The claim as the manifest states it."""
     statement: str
     """The claim in words."""
     verdict: ClaimVerdict
-    """The worst over its regimes, under its own metric."""
+    """The worst verdict over the claim's regimes, under the claim's own metric."""
     judgements: tuple[Judgement, ...]
-    """For each of its regimes, under each metric."""
+    """A judgement for each of the claim's regimes, under each metric."""
 
     @property
     def as_made(self) -> list[Judgement]:
-        return [each for each in self.judgements if each.metric == self.claim.metric]
+        """The judgements under the claim's own metric, one for judgement regime."""
+        return [judgement for judgement in self.judgements if judgement.metric == self.claim.metric]

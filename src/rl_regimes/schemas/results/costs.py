@@ -1,4 +1,4 @@
-"""What training costs on this machine: estimated for a study, or measured by `regimes bench`."""
+"""The cost of training on this machine: estimated for a study, or measured by `regimes bench`."""
 
 from typing import Literal
 
@@ -9,7 +9,7 @@ from rl_regimes.schemas.files.run import Device
 
 
 class Cost(Model):
-    """The runs of one algorithm in one regime. Every figure but the counts is an estimate."""
+    """The cost of one algorithm's runs in one regime. Every figure except the counts is an estimate."""
 
     regime: str
     algorithm: str
@@ -17,29 +17,35 @@ class Cost(Model):
     seeds: int
     runs: int
     finished: int
+    """The number of runs that have finished already."""
     cohorts: int
-    """Those still to train, which the figures below are for."""
+    """The number of cohorts (groups of runs that train together) still to train. The figures below cover these."""
     seconds: float | None = None
-    """Of one worker."""
+    """The time that one worker would take to train those cohorts."""
     memory_bytes: int | None = None
-    """Of the host, for one worker."""
+    """The host memory that one worker needs."""
     result_bytes: int | None = None
     caveat: str | None = None
+    """The reason why the figures are missing or may be wrong."""
 
 
 class Estimate(Model):
+    """The estimated cost of what a study has left to train, as `regimes run --dry-run` prints it."""
+
     device: Device
     workers: int
     costs: tuple[Cost, ...]
     seconds: float
+    """The wall-clock time with all the workers running."""
     memory_bytes: int
+    """The host memory of all the workers together."""
     device_bytes: int
     result_bytes: int
     checkpoint_bytes: int
 
 
 class Speed(Model):
-    """One algorithm at one cohort size. Rates are totals over the cohort, with emulation."""
+    """The speed of one algorithm at one cohort size. Rates are totals over the cohort's runs, and include emulation."""
 
     algorithm: str
     cohort_size: int
@@ -49,10 +55,12 @@ class Speed(Model):
     updates_per_second: float | None = None
     seconds_timed: float | None = None
     not_measured: str | None = None
-    """Why, if the rates are null."""
+    """The reason why the rates are null, if they are."""
 
 
 class Speeds(Model):
+    """The result of `regimes bench`."""
+
     format: Literal[1] = 1
     regime: str
     task: str

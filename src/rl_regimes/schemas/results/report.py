@@ -1,4 +1,4 @@
-"""What `check` returns."""
+"""The result of `check`."""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -27,28 +27,29 @@ NUMERALS = ("0", "I", "II", "III", "IV", "V")
 
 
 class Finding(Model):
-    """One thing that a rule found."""
+    """One outcome of applying a rule to a submission."""
 
     rule: str
-    """The rule's permanent id."""
+    """The rule's permanent id, such as `REG001`."""
     principle: Literal[0, 1, 2, 3, 4, 5]
-    """0 is integrity."""
+    """The number of the rule's principle, from 1 to 5, or 0 for an integrity rule."""
     level: Level
-    """A SHOULD that does not pass is a warning."""
+    """`must` if the verdict depends on the rule, or `should` if breaking the rule is only a warning."""
     status: Status
-    """`unknown`: the submitter owes a fact. `not_applicable`: this check cannot reach the rule."""
+    """`pass` or `fail`; `unknown` if the submission omits a fact that the rule needs; or `not_applicable` if this check
+    cannot test the rule."""
     message: str
-    """What was found."""
+    """A sentence that says what was found. A pass with nothing to add repeats `requirement`."""
     requirement: str = ""
-    """What the rule asks."""
+    """A sentence that says what the rule requires."""
     why: str | None = None
-    """Why it matters."""
+    """The reason for the rule."""
     fix: str | None = None
-    """The edit that mends it."""
+    """The edit that mends the problem."""
     command: str | None = None
-    """The command that mends it."""
+    """A shell command that mends the problem."""
     question: str | None = None
-    """What a reviewer would ask the authors, to settle an `unknown`."""
+    """The question that a reviewer would ask the authors to settle an `unknown`."""
 
     @property
     def objects(self) -> bool:
@@ -57,12 +58,13 @@ class Finding(Model):
 
     @property
     def detail(self) -> str | None:
-        """The message, or None for a plain pass, whose message is only a copy of `requirement`."""
+        """The message, or None for a plain pass, whose message only repeats `requirement`."""
         # Derived, because a stored flag would have to be in the JSON to survive being read back.
         return None if self.message == self.requirement else self.message
 
 
 def verdict_of(findings: Iterable[Finding]) -> Verdict:
+    """Return `non_compliant` if a MUST rule fails, `incomplete` if one is unknown, and otherwise `compliant`."""
     statuses = {finding.status for finding in findings if finding.level == "must"}
     return "non_compliant" if "fail" in statuses else "incomplete" if "unknown" in statuses else "compliant"
 
@@ -71,104 +73,111 @@ class PrincipleVerdict(Model):
     """The verdict of one principle's MUST rules."""
 
     principle: int
-    """1 to 5, or 0 for integrity."""
+    """The number of the principle, from 1 to 5, or 0 for integrity."""
     title: str
     """The principle in words."""
     verdict: Verdict
-    """Drawn as the whole verdict is."""
+    """The verdict, decided as `Report.standard_verdict` is, but from this principle's rules alone."""
 
 
 class EntryFacts(Model):
-    """One algorithm in one regime."""
+    """A summary of one entry: the results of one algorithm in one regime."""
 
     algorithm: str
-    """Its id, or its name as the submission spells it."""
+    """The algorithm's id, or its name as the submission spells it."""
     evidence: Evidence
-    """The weakest among its runs."""
+    """The weakest level of evidence among the entry's runs."""
     reference: str | None
-    """The reference that lent it, if it is not the submission's own."""
+    """The submission or pack from which the entry was borrowed. Null if the entry is the submission's own."""
     variant: bool
-    """Whether it is a core baseline with changed settings."""
+    """True if the entry is a core baseline with changed settings."""
     seeds: int | None
-    """The fewest on a task. Null if that is not stated."""
+    """The smallest number of seeds on any task. Null if the number is not stated."""
     metrics: dict[str, float | None]
-    """Point estimates on the suite. Null where the scores cannot give one."""
+    """The point estimate of each metric on the suite. A value is null if the scores cannot give it."""
 
 
 class Scope(Model):
-    """One regime and suite that a verdict speaks of."""
+    """One regime and suite that a verdict covers."""
 
     regime: str
     """The regime's name."""
     regime_kind: RegimeKind
-    """Only a `standard` one is the protocol's."""
+    """`standard` for a registered regime, `custom` for one that the submission defines, `trial` for a quick test that
+    does not count as a run of its regime, or `unstated`."""
     suite: str
     """The suite's name."""
     custom_suite: bool
-    """Whether the submitter defined it."""
+    """True if the submitter defined the suite."""
     reference_table: str
-    """The scores by which tasks are normalised."""
+    """The name of the table of random and reference scores by which each task is normalised."""
     changed_conditions: tuple[str, ...]
-    """Each as name=value, where it is not the regime's default."""
+    """The conditions that differ from the regime's defaults, each as `name=value`."""
     evidence: Evidence
-    """The weakest among its entries."""
+    """The weakest level of evidence among the entries."""
     entries: tuple[EntryFacts, ...]
-    """Every algorithm that is compared there."""
+    """Every algorithm that is compared in this regime."""
 
 
 class ReplaySummary(Model):
-    """How much of a submission was emulated again."""
+    """The number of a submission's stored episodes that were emulated again."""
 
     replayed_episodes: int
-    """Those that were tried, whether or not they agreed."""
+    """The episodes that were emulated again, whether or not they reproduced their scores."""
     stored_episodes: int
-    """All those of the runs' last evaluations."""
+    """The episodes of every run's final evaluation."""
 
 
 class PolicyVerdict(Model):
-    """How a submission stands with a keeper's policy."""
+    """The verdict under a benchmark policy: the requirements that a benchmark adds to the standard."""
 
     title: str
     """The policy's title, or its path."""
     verdict: Verdict
-    """Of the policy's demands alone."""
+    """The verdict of the policy's requirements alone."""
     findings: tuple[Finding, ...]
-    """At least one for each demand."""
+    """At least one finding for each of the policy's requirements."""
 
 
 class Report(Model, ShownInNotebooks):
-    """The output of `regimes check --format json`."""
+    """The result of `check`: a verdict, with the findings, claims and gains behind it.
+
+    A notebook shows it as a checklist of the rules. It is a frozen pydantic model, so `model_dump()` gives plain Python
+    data and `model_dump_json()` gives the JSON of `regimes check --format json`.
+    """
 
     protocol: str
     """The version of the standard that was applied."""
     title: str
     """The submission's title, or its path."""
     kind: Kind
-    """What was checked: a submission's folder, a bare table, or a study that is yet to be run."""
+    """The kind of thing that was checked: a `submission` folder, a bare score `table`, or the `plan` of a study that is
+    yet to be run."""
     verdict: Verdict
-    """The standard's verdict, or the worse of it and the policy's. The exit status follows this."""
+    """The worse of `standard_verdict` and the benchmark policy's verdict. It decides the command's exit status."""
     standard_verdict: Verdict
-    """By the standard's MUST rules alone."""
+    """The verdict of the standard's MUST rules alone: `non_compliant` if one fails, `incomplete` if none fails but one
+    lacks a fact, and otherwise `compliant`."""
     scope: tuple[Scope, ...]
-    """The regimes, suites and evidence that the verdict speaks of."""
+    """The regimes, suites and evidence that the verdict covers."""
     principles: tuple[PrincipleVerdict, ...]
     """A verdict for each principle."""
     findings: tuple[Finding, ...]
-    """At least one for every rule of the standard, passes too."""
+    """At least one finding for every rule of the standard, including the rules that pass."""
     plugin_findings: tuple[Finding, ...]
-    """From plugins' rules, which never change the standard's verdict."""
+    """The findings of plugins' rules, which never change the standard's verdict."""
     claims: tuple[JudgedClaim, ...]
-    """Each claim of the manifest."""
+    """Each claim of the manifest, with its verdict."""
     gains: tuple[Gain, ...]
-    """Of the proposed algorithm, and of any other with a claim, over every entry that can be compared."""
+    """The gains of the proposed algorithm, and of any other with a claim, over every comparable entry."""
     replay: ReplaySummary | None
-    """Null unless a replay was asked for."""
+    """The number of episodes that were emulated again. Null unless a replay was asked for."""
     policy: PolicyVerdict | None
-    """Null unless a policy was given."""
+    """The verdict under the benchmark policy. Null unless a policy was given."""
     unjudged_trials: tuple[str, ...]
-    """Trials beside the real regimes. The verdict says nothing of them."""
+    """The trials (quick tests) that were found beside full regimes. The verdict does not cover them."""
     unread_columns: tuple[str, ...]
-    """Columns of the tables that mean nothing to the checker."""
+    """The columns of the score tables that the checker does not recognise, and so did not read."""
 
     def __repr__(self) -> str:
         findings = (*self.findings, *(self.policy.findings if self.policy else ()))

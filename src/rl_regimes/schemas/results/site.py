@@ -1,4 +1,4 @@
-"""What a site shows, gathered and ready to be drawn."""
+"""The data that a site shows, ready to be rendered."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -17,14 +17,16 @@ from rl_regimes.utils.errors import Problem
 
 
 def file_stem(*names: str) -> str:
-    """Names come from strangers, so only their hash goes into a path."""
+    """Return a file name for these names. They are untrusted input, so only their hash goes into a path."""
     return hashlib.sha256("\0".join(names).encode(errors="surrogatepass")).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
 class Source:
+    """A submission or table whose entries are on the site."""
+
     name: str
-    """Its path, as it was given."""
+    """The source's path, as it was given."""
     title: str
     report: Report | None
     """None for quoted aggregates, which cannot be checked."""
@@ -32,6 +34,8 @@ class Source:
 
 @dataclass(frozen=True)
 class MeanCurve:
+    """The learning curve of one task: the mean, lowest and highest raw score over runs at each point."""
+
     at: Floats
     mean: Floats
     lowest: Floats
@@ -41,11 +45,13 @@ class MeanCurve:
 
 @dataclass(frozen=True)
 class TaskResults:
+    """One entry's results on one task."""
+
     task: str
     mean: float | None
-    """Raw. None if a run failed, or a score is not finite."""
+    """The mean raw score. None if a run failed, or a score is not finite."""
     runs: int | None
-    """None for a published mean."""
+    """The number of runs. None for a published mean."""
     failed_runs: int
     normalised: float | None
     in_suite: bool
@@ -54,7 +60,7 @@ class TaskResults:
 
 @dataclass(frozen=True)
 class RegimeResults:
-    """One entry in one regime, under conditions that may share a board."""
+    """One algorithm's results in one regime, under conditions that may share a board."""
 
     regime: str
     suite: str
@@ -63,23 +69,27 @@ class RegimeResults:
     seeds: int | None
     borrowed_from: str | None
     credit: str | None
+    """The source of the scores, such as a paper, as the manifest names it."""
     variant: str | None
     conditions: Sequence[Conditions]
     capacity: Capacity | None
     settings: Mapping[str, JsonValue]
     changed_settings: Sequence[str]
     provenance: Mapping[str, str]
-    """What its runs record of their observations, their code and their arithmetic."""
+    """The observation format, code versions and numerical settings that the runs record."""
     failures: Sequence[tuple[str, str]]
-    """Each failed run, and its cause."""
+    """The name and the cause of each failed run."""
     command: str | None
+    """The command that trains these runs again, if there is one."""
     tasks: Sequence[TaskResults]
     set_apart: str | None
-    """Why it is not ranked."""
+    """The reason why the entry is not ranked. None if it is ranked."""
 
 
 @dataclass(frozen=True)
 class EntryPage:
+    """The page of one algorithm from one source."""
+
     source: Source
     algorithm: str
     regimes: Sequence[RegimeResults]
@@ -89,26 +99,31 @@ class EntryPage:
         return file_stem(self.source.name, self.algorithm)
 
     def on(self, board: Board) -> RegimeResults | None:
-        ranked = (each for each in self.regimes if each.regime == board.regime and not each.set_apart)
-        return next((each for each in ranked if not any(map(board.conditions.divided_from, each.conditions))), None)
+        """Return the results that `board` ranks, or None if the board has none of them."""
+        for results in self.regimes:
+            ranked_here = results.regime == board.regime and not results.set_apart
+            if ranked_here and not any(map(board.conditions.divided_from, results.conditions)):
+                return results
+        return None
 
 
 @dataclass(frozen=True)
 class RankChart:
-    """One family's ranks across its regimes."""
+    """The chart of how ranks change across the regimes of one family."""
 
     family: str
     tasks: int
+    """The number of tasks that the regimes share."""
     candidates: int
-    """The entries that are at two budgets. The analyses may follow fewer."""
+    """The number of entries that ran at two or more budgets. The chart may show fewer."""
     algorithms: Mapping[str, str]
-    """By label."""
+    """The algorithm of each entry that is shown, by label."""
     captions: Mapping[str, str]
-    """By regime: its budget, and its kind of score where that is unusual."""
+    """A caption for each regime, which gives its budget and any unusual kind of score."""
     analyses: Sequence[RankAnalysis]
-    """One for each metric that the entries can give."""
+    """An analysis for each metric that the entries can give."""
     joins: Sequence[str]
-    """Whose scores stand in each regime, where a line goes from one source to another."""
+    """The source of the scores in each regime, if a line joins entries from different sources."""
 
 
 @dataclass(frozen=True)
@@ -120,6 +135,6 @@ class Site:
     sources: Sequence[Source]
     entries: Sequence[EntryPage]
     unreadable: Mapping[str, Sequence[Problem]]
-    """By source."""
+    """The problems of each source that could not be read, by the source's name."""
     left_out: Sequence[str]
-    """Sources that have nothing in the regime or on the tasks that were asked for."""
+    """The sources that have no results in the requested regime or on the requested tasks."""

@@ -1,27 +1,30 @@
-"""How far the studies in a folder have come."""
+"""The result of `regimes status`: the progress of each run in a folder."""
 
 from typing import Literal
 
 from rl_regimes.schemas.base import Model
 
 State = Literal["done", "running", "paused", "waiting", "failed"]
-"""A paused run has a checkpoint, and no process is training it."""
+"""The state of a run. A paused run has a checkpoint, but no process is training it."""
 
 
 class RunStatus(Model):
+    """The progress of one run."""
+
     regime: str
     algorithm: str
     task: str
     seed: int
     state: State
     steps: int
-    """Taken so far, or kept in its newest checkpoint."""
+    """The steps taken so far, or those saved in the run's newest checkpoint."""
     budget_steps: int | None
     host: str | None = None
-    """Where it is running."""
+    """The machine on which the run is training."""
     cause: str | None = None
-    """Of its failure."""
+    """The reason why the run failed."""
     log: str | None = None
+    """The file with a failed run's traceback."""
 
 
 class Status(Model):

@@ -180,7 +180,7 @@ def test_csv_tells_two_boards_of_one_regime_apart(regimes, tmp_path):
 @pytest.mark.parametrize("output", ["text", "latex"])
 def test_quoted_aggregates_have_no_table_per_task(regimes, output):
     printed = regimes("leaderboard", "korkmaz-table1", "--per-task", "--format", output).stdout
-    assert "gives no score for each task" in printed
+    assert "The source of this board gives no per-task scores." in printed
     assert "dueling" not in printed
 
 

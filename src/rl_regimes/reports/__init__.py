@@ -1,1 +1,1 @@
-"""Boards and verdicts as text and Markdown."""
+"""Renders results as text, Markdown, CSV, LaTeX, figures, videos and a static site."""

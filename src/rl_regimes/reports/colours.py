@@ -5,7 +5,8 @@ import zlib
 from rl_regimes.schemas.submission import CORE_ALGORITHMS
 from rl_regimes.utils.text import spelling_key
 
-# Okabe and Ito's palette for colour-blind readers. Its yellow and black fail on white or on dark, so one is grey.
+# Okabe and Ito's palette for colour-blind readers. Grey stands in for yellow and black, which vanish on a white
+# or a dark background.
 _CORE = dict(
     zip(CORE_ALGORITHMS, ("#8a8a8a", "#56b4e9", "#0072b2", "#009e73", "#e69f00", "#d55e00", "#cc79a7"), strict=True)
 )
@@ -14,5 +15,8 @@ _OTHERS = ("#aa4499", "#999933", "#44aa99", "#cc6677", "#6f63c4", "#ee3377", "#9
 
 
 def colour_of(algorithm: str) -> str:
-    """It follows from the name alone. Two beyond the core may share one, so a chart must also label its lines."""
+    """Return the colour of an algorithm, which depends only on its name.
+
+    Two algorithms outside the core baselines may share a colour, so a chart must also label its lines.
+    """
     return _CORE.get(algorithm) or _OTHERS[zlib.crc32(spelling_key(algorithm).encode()) % len(_OTHERS)]

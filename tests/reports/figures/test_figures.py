@@ -228,7 +228,13 @@ def test_a_command_prints_its_result_and_draws_it(regimes, curves, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("file", "message"), [("a.jpg", ".pdf, .svg or .png"), ("absent/a.pdf", "no folder"), ("folder.pdf", "is a folder")]
+    ("file", "message"),
+    [
+        ("a.jpg", "the extension .jpg.\n  Fix: end the file's name with .pdf, .svg or .png"),
+        ("a", "a file with no extension"),
+        ("absent/a.pdf", "no folder"),
+        ("folder.pdf", "is a folder, not a file"),
+    ],
 )
 def test_a_bad_file_is_refused_before_any_source_is_read(regimes, tmp_path, file, message):
     (tmp_path / "folder.pdf").mkdir()

@@ -1,4 +1,4 @@
-"""A leaderboard as one CSV table. Numbers keep every digit, and names cannot run as formulas."""
+"""A leaderboard as one CSV table. Numbers keep every digit, and a spreadsheet cannot run a name as a formula."""
 
 import csv
 import io
@@ -6,19 +6,22 @@ from collections.abc import Iterator
 
 from rl_regimes.readers.tables.names import as_text
 from rl_regimes.reports.text.boards import failed_runs
-from rl_regimes.schemas.results.leaderboard import Board, Estimate, Leaderboard, Row, TaskScore
+from rl_regimes.schemas.results.leaderboard import Board, Leaderboard, Row, TaskScore
 from rl_regimes.utils.text import printable
 
 Record = dict[str, str | float | None]
 
 
 def render_csv(leaderboard: Leaderboard, *, per_task: bool) -> str:
-    """A line for each entry of each board or, `per_task`, for each of its tasks. An empty cell is no figure."""
+    """Return a line for each entry of each board or, with `per_task`, for each entry and task.
+
+    A cell is empty if its value is not available.
+    """
     records = list(_task_records(leaderboard) if per_task else _aggregate_records(leaderboard))
     text = io.StringIO()
     writer = csv.DictWriter(text, list(records[0]) if records else [], lineterminator="\n")
     writer.writeheader()
-    writer.writerows({column: _inert(cell) for column, cell in record.items()} for record in records)
+    writer.writerows({column: _escaped(cell) for column, cell in record.items()} for record in records)
     return text.getvalue()
 
 
@@ -30,7 +33,7 @@ def _aggregate_records(leaderboard: Leaderboard) -> Iterator[Record]:
                 **_entry(board, row),
                 "rank": row.rank,
                 "ranked_by": leaderboard.metric,
-                **{column: cell for name, each in row.metrics.items() for column, cell in _figures(name, each).items()},
+                **_metric_cells(row),
                 "fewest_runs": min(runs) or None,
                 "most_runs": max(runs) or None,
                 "missing_tasks": " ".join(row.missing_tasks),
@@ -44,34 +47,37 @@ def _task_records(leaderboard: Leaderboard) -> Iterator[Record]:
     for board in leaderboard.boards:
         for row in board.rows:
             entry, provenance = _entry(board, row), _provenance(board, row)
-            quoted = not (row.tasks or row.missing_tasks or row.failed_seeds)  # Such aggregates have no tasks.
+            quoted = not (row.tasks or row.missing_tasks or row.failed_seeds)  # Quoted aggregates have no tasks.
             for task in () if quoted else board.tasks:
-                figures, failed = _task_figures(row.tasks.get(task)), len(row.failed_seeds.get(task, ()))
-                yield {**entry, "task": task, **figures, **provenance, "failed_runs": failed}
+                cells, failed = _task_cells(row.tasks.get(task)), len(row.failed_seeds.get(task, ()))
+                yield {**entry, "task": task, **cells, **provenance, "failed_runs": failed}
 
 
 def _entry(board: Board, row: Row) -> Record:
     return {"regime": board.regime, "suite": board.suite, "algorithm": row.algorithm, "label": row.label}
 
 
-def _figures(metric: str, estimate: Estimate) -> Record:
-    return {
-        metric: estimate.value,
-        f"{metric}_low": estimate.low,
-        f"{metric}_high": estimate.high,
-        f"{metric}_sem": estimate.sem,
-    }
+def _metric_cells(row: Row) -> Record:
+    cells: Record = {}
+    for metric, estimate in row.metrics.items():
+        cells |= {
+            metric: estimate.value,
+            f"{metric}_low": estimate.low,
+            f"{metric}_high": estimate.high,
+            f"{metric}_sem": estimate.sem,
+        }
+    return cells
 
 
-def _task_figures(score: TaskScore | None) -> Record:
+def _task_cells(score: TaskScore | None) -> Record:
     mean, sem, runs = (score.mean, score.sem, score.runs) if score else (None, None, None)
     return {"mean": mean, "sem": sem, "runs": runs}
 
 
 def _provenance(board: Board, row: Row) -> Record:
-    """With the conditions, which are all that tells two boards of one regime apart."""
+    """Return where a row's scores came from, with the conditions, which tell two boards of one regime apart."""
     return {"evidence": row.evidence, "source": row.source, "reference": row.reference, **board.conditions.model_dump()}
 
 
-def _inert(cell: str | float | None) -> str | float | None:
+def _escaped(cell: str | float | None) -> str | float | None:
     return as_text(printable(cell).strip()) if isinstance(cell, str) else cell

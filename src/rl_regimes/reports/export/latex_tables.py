@@ -22,7 +22,7 @@ from rl_regimes.schemas.results.leaderboard import Board, Estimate, Leaderboard,
 DECIMALS = 4
 MOST_LINES, MOST_ENTRIES_ACROSS = 30, 7
 MOST_NOTE_CHARACTERS = 1_000
-"""These limits are for one float, which cannot break across pages."""
+"""The three limits above apply to one table float, which cannot break across pages."""
 
 _HEADINGS = {
     "median": "Median",
@@ -36,12 +36,12 @@ _BOLD = "Bold: the best of the ranked entries, and any that ties with it as prin
 
 @dataclass(frozen=True)
 class _Tabular:
-    """Its cells are LaTeX already."""
+    """One `tabular` environment, whose cells are already escaped as LaTeX."""
 
     alignment: str
     header: Sequence[str]
     groups: Sequence[Sequence[Sequence[str]]]
-    """Lines of cells, with a rule between one group and the next."""
+    """The groups of rows, which are separated by a horizontal rule."""
 
     def lines(self) -> Iterator[str]:
         yield r"\providecommand{\resizebox}[3]{#3}% Without graphicx, it keeps its size."
@@ -55,7 +55,14 @@ class _Tabular:
 
 
 def render_latex(leaderboard: Leaderboard, metrics: Mapping[str, Metric], *, per_task: bool, intervals: bool) -> str:
-    """`metrics` holds those of the boards, by name. `intervals` replace the aggregates' standard errors."""
+    """Return a LaTeX table for each board, split into several if it would not fit on a page.
+
+    Args:
+        leaderboard: The boards to render.
+        metrics: The definition of each metric on the boards, by name.
+        per_task: Whether to show each task's raw scores in place of the aggregates.
+        intervals: Whether to show the aggregates' 95% intervals in place of their standard errors.
+    """
     blocks = [r"% Needs \usepackage{booktabs}. With \usepackage{graphicx}, a wide table shrinks to fit."]
     for board in leaderboard.boards:
         if not per_task:
@@ -93,7 +100,7 @@ def _floats(board: Board, caption: str, tabulars: Sequence[_Tabular]) -> Iterato
 
 
 def _given_metrics(board: Board, ranked_by: str, metrics: Mapping[str, Metric]) -> list[Metric]:
-    """The one that ranks, and then those for which some entry has a figure."""
+    """Return the metric that ranks the board, and then each other metric for which some entry has a value."""
     others = [name for name in board.rows[0].metrics if any(row.metrics[name].value is not None for row in board.rows)]
     return [metrics[name] for name in dict.fromkeys([ranked_by, *others])]
 
@@ -114,7 +121,7 @@ def _aggregate_caption(board: Board, leaderboard: Leaderboard, metrics: Sequence
 def _aggregate_tabulars(board: Board, metrics: Sequence[Metric], intervals: bool) -> Iterator[_Tabular]:
     rows = board.rows
     columns = [
-        ["Rank", *(_figure(str(row.rank or NOTHING)) for row in rows)],
+        ["Rank", *(_number(str(row.rank or NOTHING)) for row in rows)],
         ["Algorithm", *(latex_text(row.label) for row in rows)],
         *([_heading(metric), *_metric_cells(rows, metric, intervals)] for metric in metrics),
     ]
@@ -133,8 +140,11 @@ def _heading(metric: Metric) -> str:
 
 def _metric_cells(rows: Sequence[Row], metric: Metric, intervals: bool) -> list[str]:
     estimates = [row.metrics[metric.name] for row in rows]
-    merits = [None if each.value is None else metric.merit(each.value) for each in estimates]
-    cells = [estimate_cell(each if intervals else Estimate(value=each.value, sem=each.sem)) for each in estimates]
+    merits = [None if estimate.value is None else metric.merit(estimate.value) for estimate in estimates]
+    cells = [
+        estimate_cell(estimate if intervals else Estimate(value=estimate.value, sem=estimate.sem))
+        for estimate in estimates
+    ]
     return _best_in_bold(rows, cells, merits, DECIMALS)
 
 
@@ -155,6 +165,7 @@ def _task_tabulars(board: Board) -> Iterator[_Tabular]:
 
 
 def _narrowed(line: Sequence[str], entries: range) -> list[str]:
+    """Return the row's first cell, which names it, and the cells of the chosen entries."""
     name, *cells = line
     return [name, *(cells[index] for index in entries)]
 
@@ -167,17 +178,17 @@ def _task_cells(board: Board, task: str) -> list[str]:
 def _best_in_bold(
     rows: Sequence[Row], cells: Sequence[str], merits: Sequence[float | None], decimals: int
 ) -> list[str]:
-    """An entry without a rank cannot be best: it may have trained for longer."""
+    """Return the cells as LaTeX, with the best in bold. An unranked entry is never bold: it may have trained longer."""
     rivals = {row.label: merit for row, merit in zip(rows, merits, strict=True) if row.rank and merit is not None}
     best = {round(rivals[label], decimals) for label, rank in ranks(rivals).items() if rank == 1}
     bold = {label for label, merit in rivals.items() if round(merit, decimals) in best}
     return [
-        rf"\textbf{{{_figure(cell)}}}" if row.label in bold else _figure(cell)
+        rf"\textbf{{{_number(cell)}}}" if row.label in bold else _number(cell)
         for row, cell in zip(rows, cells, strict=True)
     ]
 
 
-def _figure(cell: str) -> str:
+def _number(cell: str) -> str:
     return "--" if cell == NOTHING else cell.replace("-", "$-$").replace("±", r"$\pm$")
 
 
@@ -186,6 +197,6 @@ def _runs(row: Row) -> str:
 
 
 def _parts(total: int, most: int) -> list[range]:
-    """As few as hold them all, and of even lengths."""
+    """Split `total` indices into the fewest ranges of at most `most`, with lengths as even as possible."""
     parts = math.ceil(total / most)
     return [range(index * total // parts, (index + 1) * total // parts) for index in range(parts)]

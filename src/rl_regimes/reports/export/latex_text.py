@@ -1,4 +1,4 @@
-"""Any text as ASCII that LaTeX prints as that text, whatever the engine and the font encoding."""
+"""Escapes any text as ASCII that LaTeX prints as that text, whatever the engine and the font encoding."""
 
 import re
 import unicodedata
@@ -56,7 +56,7 @@ _COMMANDS = {
 }
 _SPELLINGS = {
     **{char: rf"\{char}" for char in "#$%&_{}"},
-    **{char: f"{{{char}}}" for char in "[]*"},  # Bare, they would be an argument of the \\ that ends the row above.
+    **{char: f"{{{char}}}" for char in "[]*"},  # Unbraced, the \\ of the row above would take them as arguments.
     **{char: rf"\{name}{{}}" for char, name in _COMMANDS.items()},
     **{char: rf"\ensuremath{{\{name}}}" for char, name in _MATHS.items()},
     '"': r"\texttt{\char34}",  # The default encoding has a straight quote only in its typewriter font.
@@ -78,5 +78,5 @@ def _spelling(char: str) -> str:
     letter, marks = parts[0], parts[1:]
     if letter.isascii() and letter.isalpha() and marks in _ACCENTS:
         return rf"\{_ACCENTS[marks]}{{{letter}}}"
-    # pdfLaTeX would stop at it, and the other engines drop what their font lacks.
+    # pdfLaTeX stops at a character that it does not know, and the other engines drop one that their font lacks.
     return f"{{[}}U+{ord(char):04X}{{]}}"

@@ -1,4 +1,4 @@
-"""Writes pictures as a GIF or an MP4 as they come, so that a film's length does not decide its memory."""
+"""Writes a GIF or an MP4 one picture at a time, so that a long video needs no more memory than a short one."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -11,22 +11,22 @@ from numpy.typing import NDArray
 from rl_regimes.utils.errors import InputError, Problem
 
 Picture = NDArray[Any]
-"""[height, width, 3] of uint8 RGB."""
+"""An RGB image of shape [height, width, 3] and type uint8."""
 Screen = Callable[[Picture], None]
-"""Takes a film's next picture."""
+"""A function that appends a picture to a video."""
 
 GIF_TICKS_PER_SECOND = 100
 GIF_SHORTEST_TICKS = 2
-"""Browsers slow a shorter delay down to a tenth of a second."""
+"""The shortest usable delay between pictures. Browsers stretch a shorter one to a tenth of a second."""
 
 
 class _Gif:
-    """Pillow's `save` keeps every frame until the end, so this has it encode them one by one."""
+    """A GIF writer that encodes each picture as it arrives. Pillow's `save` keeps them all in memory until the end."""
 
     def __init__(self, file: BinaryIO, pictures_per_second: int) -> None:
         self._file, self._pictures_per_second = file, pictures_per_second
         stride = math.ceil(pictures_per_second * GIF_SHORTEST_TICKS / GIF_TICKS_PER_SECOND)
-        self._stride = stride if stride % 2 else stride + 1  # Odd, or what shows on alternate frames would vanish.
+        self._stride = stride if stride % 2 else stride + 1  # An even stride would hide sprites that flicker.
         self._taken = self._ticks = 0
         self._latest: Picture | None = None
         self._shown: Picture | None = None
@@ -51,7 +51,7 @@ class _Gif:
             changed = (0, 0, *image.size)
         else:
             changed = ImageChops.difference(image, Image.fromarray(self._shown)).getbbox() or (0, 0, 1, 1)
-        # From the start of the film, so that rounding does not add up.
+        # Timed from the start of the video, so that rounding errors do not add up.
         due = round(self._taken * GIF_TICKS_PER_SECOND / self._pictures_per_second)
         ticks = max(due - self._ticks, GIF_SHORTEST_TICKS)
         patch, milliseconds = image.crop(changed).quantize(), ticks * 1000 // GIF_TICKS_PER_SECOND
@@ -79,7 +79,7 @@ def writing_mp4(path: Path, pictures_per_second: int) -> Iterator[Screen]:
 
     with path.open("wb") as file, av.open(file, "w", format="mp4") as container:
         stream = container.add_stream("libx264", rate=pictures_per_second, options={"crf": "12", "preset": "veryfast"})
-        stream.pix_fmt = "yuv420p"  # The one that every player reads. It needs even sides.
+        stream.pix_fmt = "yuv420p"  # Every player reads this format, which needs an even width and height.
 
         def add(picture: Picture) -> None:
             height, width = (side + side % 2 for side in picture.shape[:2])
@@ -92,4 +92,4 @@ def writing_mp4(path: Path, pictures_per_second: int) -> Iterator[Screen]:
 
 
 WRITERS: dict[str, Callable[[Path, int], AbstractContextManager[Screen]]] = {".gif": writing_gif, ".mp4": writing_mp4}
-"""By the file's suffix."""
+"""The function that writes each format, by the file's suffix."""

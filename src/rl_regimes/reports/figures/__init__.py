@@ -1,4 +1,4 @@
-"""Figures for a paper. matplotlib is slow to import, so this module and `files` leave it until one is drawn."""
+"""Figures for a paper. matplotlib is slow to import, so it is imported only when a figure is drawn."""
 
 import os
 from pathlib import Path
@@ -18,9 +18,21 @@ Plottable: TypeAlias = (
 
 
 def plot(result: Plottable, file: str | os.PathLike[str] | None = None) -> "Figure":
-    """The matplotlib figure of what `leaderboard`, or a function of `analyze` or `theory`, returned.
+    """Draw the figure of a leaderboard, an analysis or a theory result, and optionally save it.
 
-    With `file`, it is also saved as PDF, SVG or PNG, in the same bytes for the same result.
+    The figure has its own style. matplotlib's global settings neither affect it nor are changed, and pyplot is not
+    used, so no window opens.
+
+    Args:
+        result: The value that `leaderboard`, or a function of `analyze` or `theory`, returned.
+        file: A path that ends in `.pdf`, `.svg` or `.png`, at which to save the figure. Its folder must exist, and an
+            existing file is replaced. The same result always gives the same bytes. By default, nothing is saved.
+
+    Returns:
+        The matplotlib figure, which the caller may edit and save again.
+
+    Raises:
+        InputError: If `result` is of a kind that has no figure, or `file` has another extension or cannot be written.
     """
     from rl_regimes.reports.figures.drawing import draw, house_style
 

@@ -1,4 +1,4 @@
-"""Which figure a result gets, and the style that all of them share."""
+"""Chooses the figure for each kind of result, and holds the style that all figures share."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -52,12 +52,12 @@ STYLE: dict[Any, Any] = {
 
 
 def house_style() -> AbstractContextManager[None]:
-    """Over matplotlib's defaults, so that a caller's own settings neither change a figure nor are changed."""
+    """Apply `STYLE` over matplotlib's defaults, so that a caller's settings neither change a figure nor are changed."""
     return style.context(STYLE, after_reset=True)
 
 
 def draw(result: object) -> Figure:
     if type(result) not in FIGURES:
-        fix = "give what `leaderboard`, or a function of `analyze` or `theory`, returned."
+        fix = "pass the value that `leaderboard`, or a function of `analyze` or `theory`, returned."
         raise InputError(Problem("result", f"found a {type(result).__name__}, which has no figure.", fix))
     return FIGURES[type(result)](result)

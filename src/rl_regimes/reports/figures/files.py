@@ -1,4 +1,4 @@
-"""Where a figure may be saved, and saving it."""
+"""Checks the path of a figure's file, and saves the figure there."""
 
 import os
 from pathlib import Path
@@ -12,20 +12,24 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 UNDATED: dict[str, dict[str, None]] = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}, ".png": {}}
-"""By extension, the metadata that keeps the time out of a file."""
+"""The metadata that keeps the date out of a file of each format, so that its bytes are repeatable."""
 DOTS_PER_INCH = 200
 MOST_PIXELS = 100_000_000
 
 
 def check_figure_file(file: Path) -> None:
+    """Raise `InputError` if a figure could not be saved at `file`, so that no work is done in vain."""
     if file.suffix.lower() not in UNDATED:
-        cause = "its extension names no format that a figure is saved in."
-        raise InputError(Problem(str(file), cause, f"end it with {listing(UNDATED, 'or')}."))
+        found = f"the extension {file.suffix}" if file.suffix else "no extension"
+        cause = f"a figure cannot be saved in a file with {found}."
+        raise InputError(Problem(str(file), cause, f"end the file's name with {listing(UNDATED, 'or')}."))
     try:
         if not file.parent.is_dir():
-            raise InputError(Problem(str(file), f"there is no folder {file.parent}.", "make it, or name another."))
+            fix = "create that folder, or choose a path in an existing one."
+            raise InputError(Problem(str(file), f"there is no folder {file.parent}.", fix))
         if file.is_dir():
-            raise unwritable(file, "it is a folder")
+            fix = "give the path of a file, such as figure.pdf."
+            raise InputError(Problem(str(file), "this path is a folder, not a file.", fix))
         if not os.access(file if file.exists() else file.parent, os.W_OK):
             raise unwritable(file, "permission denied")
     except OSError as error:

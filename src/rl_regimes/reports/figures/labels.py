@@ -1,4 +1,4 @@
-"""What figures say: names, titles, numbers on axes, and the small print."""
+"""The text in figures: names, titles, tick labels and footnotes."""
 
 import math
 import textwrap
@@ -15,7 +15,7 @@ SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 class Scoped(Protocol):
-    """A board, or an analysis's section about one."""
+    """A board, or the section of an analysis that covers one board."""
 
     @property
     def regime(self) -> str: ...
@@ -28,7 +28,7 @@ class Scoped(Protocol):
 
 
 def name(label: str) -> str:
-    """A very long one loses its middle, since its end may be all that tells it from another."""
+    """Return a printable label. A very long one loses its middle, since only its end may tell it from another."""
     text, half = printable(label), LONGEST_NAME // 2
     return text if len(text) <= LONGEST_NAME else f"{text[:half]}…{text[-half:]}"
 
@@ -64,26 +64,27 @@ def direction_note(metric: str, *, higher_is_better: bool) -> str:
 
 
 def lacking(what: str, labels: Iterable[str]) -> str:
+    """Return the sentence "`what` for a, b and c.", or "" if there are no labels."""
     names = listing(dict.fromkeys(labels))
     return names and f"{what} for {names}."
 
 
 def notes_of(scopes: Sequence[Scoped]) -> list[str]:
-    """Those that hold for every regime, and then each regime's own, after its name."""
+    """Return the notes that all regimes share, and then each regime's own notes after its name."""
     by_regime = {
-        regime: list(dict.fromkeys(note for scope in found for note in scope.notes))
-        for regime, found in grouped(scopes, lambda scope: scope.regime).items()
+        regime: list(dict.fromkeys(note for scope in of_regime for note in scope.notes))
+        for regime, of_regime in grouped(scopes, lambda scope: scope.regime).items()
     }
     notes = [note for note in next(iter(by_regime.values()), []) if all(note in each for each in by_regime.values())]
     common = set(notes)
-    for regime, found in by_regime.items():
-        if own := [note for note in found if note not in common]:
+    for regime, regime_notes in by_regime.items():
+        if own := [note for note in regime_notes if note not in common]:
             notes += [f"[{regime}] {own[0]}", *own[1:]]
     return notes
 
 
 def compact(value: float, _position: object = None) -> str:
-    """A tick's label: 2500000 is 2.5M."""
+    """Return a short tick label, such as 2.5M for 2500000."""
     if abs(value) >= 1e15:
         power = math.floor(math.log10(abs(value)) + 1e-9)
         return f"{value / 10**power:.4g}·10{str(power).translate(SUPERSCRIPTS)}".removeprefix("1·")

@@ -5,11 +5,14 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.transforms import Bbox
 
 DECIMALS = 6
-"""Of a position, as a share of the figure."""
+"""The decimals that are kept of each position, which is a fraction of the figure's size."""
 
 
 class RepeatableLayout(ConstrainedLayoutEngine):
-    """The solver's last digits differ between runs, and would reach a PDF's numbers and an SVG's ids."""
+    """A constrained layout with rounded positions.
+
+    The solver's last digits differ between runs, and would otherwise change a PDF's numbers and an SVG's ids.
+    """
 
     def execute(self, fig: Figure) -> None:
         super().execute(fig)
@@ -21,7 +24,7 @@ class RepeatableLayout(ConstrainedLayoutEngine):
         for axes in fig.axes:
             if axes.get_in_layout():
                 axes.set_position(_rounded(axes.get_position()))
-                axes.set_in_layout(True)  # Setting a position takes it out.
+                axes.set_in_layout(True)  # Setting a position takes the axes out of the layout.
 
 
 def _rounded(box: Bbox) -> Bbox:

@@ -1,4 +1,4 @@
-"""The page that every figure is: a legend, titled blocks of panels, and small print. Sizes are in inches."""
+"""The layout of every figure: a legend, titled blocks of panels, and footnotes. Sizes are in inches."""
 
 import math
 import textwrap
@@ -19,19 +19,21 @@ from rl_regimes.utils.text import count, printable
 
 PAGE_WIDTH = 7.0
 LETTER_WIDTH = 0.068
-"""At 8 points, and on the wide side."""
+"""A generous estimate of the width of one letter at 8 points."""
 LINE_HEIGHT = 0.18
 LEGEND_KEY_WIDTH = 0.52
-SMALL_PRINT_POINTS, SMALL_LINE_HEIGHT = 6, 0.105
+FOOTNOTE_POINTS, FOOTNOTE_LINE_HEIGHT = 6, 0.105
 BLOCK_GAP = 0.14
 MOST_NOTES = 20
 
 
 class Block(NamedTuple):
+    """A titled grid of panels, usually for one board."""
+
     title: str
     panels: int
     panel_height: float
-    """With its title and the label of its axis."""
+    """The height of one panel, including its title and its axis label."""
     most_columns: int = 5
 
     @property
@@ -44,12 +46,12 @@ class Block(NamedTuple):
 
 
 def rows_height(rows: int) -> float:
-    """Of a panel with a line of text for each row."""
+    """Return the height of a panel that has a line of text for each of `rows` rows."""
     return 0.7 + 0.16 * max(rows, 2)
 
 
 def width_for(columns: int, column_width: float, names: Iterable[str] = ()) -> float:
-    """Of panels side by side, with these names to their left."""
+    """Return the width of a figure with `columns` panels side by side, and with `names` to their left."""
     return max(PAGE_WIDTH, columns * column_width + widest(names))
 
 
@@ -61,18 +63,26 @@ def lay_out(
     legend: Mapping[str, Mapping[str, Any]] | None = None,
     width: float = PAGE_WIDTH,
 ) -> tuple[Figure, list[list[Axes]]]:
-    """The figure, and each block's panels. `legend` has the style of each label's line."""
+    """Return an empty figure, and the axes of each block's panels.
+
+    Args:
+        blocks: The blocks, from top to bottom.
+        method: The sentences of the first footnote, which say how to read the figure. Empty ones are dropped.
+        notes: The caveats for the second footnote.
+        legend: The `Line2D` keywords of each label in the legend.
+        width: The width of the figure.
+    """
     legend = legend or {}
     legend_rows = _legend_rows(list(legend), width)
     titles = [_wrapped(block.title, width, points=9) for block in blocks]
-    small_print = [line for text in _small_print(method, notes) for line in _wrapped(text, width, SMALL_PRINT_POINTS)]
+    footnotes = [line for text in _footnotes(method, notes) for line in _wrapped(text, width, FOOTNOTE_POINTS)]
     heights = [
         LINE_HEIGHT * legend_rows + 0.08,
         *(
             BLOCK_GAP + LINE_HEIGHT * len(title) + max(block.rows * block.panel_height, 0.3)
             for block, title in zip(blocks, titles, strict=True)
         ),
-        SMALL_LINE_HEIGHT * len(small_print) + 0.12,
+        FOOTNOTE_LINE_HEIGHT * len(footnotes) + 0.12,
     ]
     figure = Figure(figsize=(width, sum(heights)), layout=RepeatableLayout())
     grid = figure.add_gridspec(len(heights), 1, height_ratios=heights, hspace=0)
@@ -84,12 +94,12 @@ def lay_out(
         # Set afterwards, because matplotlib 3.9 drops a label that starts with an underscore.
         for text, label in zip(key.get_texts(), legend, strict=True):
             text.set_text(name(label))
-    foot.text(0.01, 0.5, "\n".join(small_print), size=SMALL_PRINT_POINTS, color=INK, va="center", gid="small-print")
+    foot.text(0.01, 0.5, "\n".join(footnotes), size=FOOTNOTE_POINTS, color=INK, va="center", gid="small-print")
     return figure, [_panels(*each) for each in zip(body, blocks, titles, strict=True)]
 
 
 def _legend_rows(labels: Sequence[str], width: float) -> int:
-    """The fewest that fit. matplotlib fills columns in turn, as evenly as it can."""
+    """Return the fewest rows in which the legend fits. matplotlib fills the columns in turn, as evenly as it can."""
     for rows in range(1, len(labels)):
         columns = np.array_split(np.array(labels), math.ceil(len(labels) / rows))
         if sum(LEGEND_KEY_WIDTH + widest(column) for column in columns) <= width:
@@ -98,7 +108,7 @@ def _legend_rows(labels: Sequence[str], width: float) -> int:
 
 
 def _panels(area: SubFigure, block: Block, title: Sequence[str]) -> list[Axes]:
-    # The empty line parts a block from the one above.
+    # The empty line separates a block from the one above.
     area.suptitle("\n".join(["", *title]), size=8.5, weight="bold")
     if not block.panels:
         area.text(0.5, 0.3, "Nothing to draw: see the notes below.", ha="center", color=INK, style="italic")
@@ -107,7 +117,7 @@ def _panels(area: SubFigure, block: Block, title: Sequence[str]) -> list[Axes]:
     return [area.add_subplot(grid[index]) for index in range(block.panels)]
 
 
-def _small_print(method: Iterable[str], notes: Sequence[str]) -> list[str]:
+def _footnotes(method: Iterable[str], notes: Sequence[str]) -> list[str]:
     more = len(notes) - MOST_NOTES
     rest = [f"The text and JSON output have {count(more, 'more note')}."] if more > 0 else []
     return [" ".join(filter(None, method)), " ".join([*notes[:MOST_NOTES], *rest])]
@@ -127,7 +137,7 @@ def number_ticks(axis: Axis, most: int = 4) -> None:
 
 
 def log_ticks(axis: Axis) -> None:
-    """matplotlib's own labels are mathtext, which is switched off."""
+    """Put plain-text ticks on a logarithmic axis. matplotlib's own labels need mathtext, which is switched off."""
     least, most = axis.get_view_interval()
     axis.set_major_locator(LogLocator(subs=(1, 3), numticks=9) if most < 1000 * least else LogLocator(numticks=6))
     axis.set_major_formatter(FuncFormatter(compact))
@@ -135,7 +145,7 @@ def log_ticks(axis: Axis) -> None:
 
 
 def name_rows(axes: Axes, labels: Sequence[str]) -> None:
-    """Row 0 is at the top. Only a block's first column shows the names."""
+    """Label a panel's rows, with row 0 at the top. Only the first column of a block shows the labels."""
     spec = axes.get_subplotspec()
     shown = labels if spec is None or spec.is_first_col() else []
     axes.set_yticks(range(len(shown)), list(map(name, shown)))
@@ -144,6 +154,6 @@ def name_rows(axes: Axes, labels: Sequence[str]) -> None:
     axes.grid(visible=False, axis="y")
 
 
-def say_in_row(axes: Axes, row: int, text: str) -> None:
-    """In place of a mark, which would stand for some number."""
+def write_in_row(axes: Axes, row: int, text: str) -> None:
+    """Write `text` in a row that has no value, where any mark would be read as a number."""
     axes.text(0.03, row, text, transform=axes.get_yaxis_transform(), va="center", size=6.5, color=INK, style="italic")

@@ -1,4 +1,4 @@
-"""How each entry of a figure is told from the others."""
+"""The colours, dashes and markers that tell the entries of a figure apart."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -11,10 +11,12 @@ MARKERS = "osD^vP<X>*hp"
 INK, FAINT = "#444444", "#d9d9d9"
 
 
-class Look(NamedTuple):
+class EntryStyle(NamedTuple):
+    """The appearance of one entry's lines and points."""
+
     colour: str
     variant: int = 0
-    """How many before it have that colour."""
+    """The index of the dash pattern and the marker, which tell entries of the same colour apart."""
 
     @property
     def line(self) -> dict[str, Any]:
@@ -26,11 +28,14 @@ class Look(NamedTuple):
         return {"color": self.colour, "linestyle": "none", "marker": marker, "markerfacecolor": face}
 
 
-def looks_of(labels: Iterable[str], algorithms: Mapping[str, str]) -> dict[str, Look]:
-    """`algorithms` are by label, where the two differ. Variants go by name, so a change of rank does not move them."""
+def entry_styles(labels: Iterable[str], algorithms: Mapping[str, str]) -> dict[str, EntryStyle]:
+    """Return a style for each label. `algorithms` gives the algorithm of each label that differs from it.
+
+    Entries of one colour get their variants in alphabetical order, so a change of rank does not change their styles.
+    """
     colours = {label: colour_of(algorithms.get(label, label)) for label in labels}
     variants, taken = {}, Counter[str]()
     for label in sorted(colours):
         variants[label] = taken[colours[label]]
         taken[colours[label]] += 1
-    return {label: Look(colour, variants[label]) for label, colour in colours.items()}
+    return {label: EntryStyle(colour, variants[label]) for label, colour in colours.items()}

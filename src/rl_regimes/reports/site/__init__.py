@@ -1,1 +1,1 @@
-"""The static site: plain HTML that reads without JavaScript, and fetches nothing."""
+"""The static site: plain HTML that can be read without JavaScript, and loads nothing from other hosts."""

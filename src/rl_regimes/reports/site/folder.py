@@ -1,4 +1,4 @@
-"""Writes a site into a folder that may hold other things. A file that it did not write is never touched."""
+"""Writes a site into a folder that may hold other files. Only files that an earlier build wrote are ever replaced."""
 
 import hashlib
 from collections.abc import Mapping
@@ -14,9 +14,11 @@ RECORD_NAME = ".site-files.json"
 
 
 class _Record(Model):
+    """The list of files that builds of the site have written."""
+
     format: Literal[1]
     files: dict[str, list[str]]
-    """By path, the SHA-256 of what was written there. During a build there are two: the old and the new."""
+    """The SHA-256 of the content written at each path. During a build a path has two: the old and the new."""
 
 
 def write_site(files: Mapping[str, str], folder: Path) -> None:
@@ -29,12 +31,10 @@ def write_site(files: Mapping[str, str], folder: Path) -> None:
     with reporting_write_errors(folder):
         ours = {name for name, path in paths.items() if path.is_file() and _digest(path.read_bytes()) in known[name]}
         if foreign := [paths[name] for name in files if paths[name].exists() and name not in ours]:
-            cause, fix = (
-                "the site needs this name, and did not write what is there.",
-                "move it, or name another folder.",
-            )
+            cause = "the site would replace this path, but no earlier build wrote its present contents."
+            fix = "move or delete this path, or build the site in another folder."
             raise InputError(*(Problem(str(path), cause, fix) for path in foreign))
-        # Recorded first, so that a build which is cut short can be done again.
+        # Recorded first, so that a build which is cut short can be repeated.
         write_file(record, _Record(format=1, files=known).model_dump_json(indent=1).encode())
         for name, content in contents.items():
             write_file(paths[name], content)

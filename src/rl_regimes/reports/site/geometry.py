@@ -1,4 +1,4 @@
-"""Where the marks of the site's charts go. Positions are in percent, so that a chart fits any width."""
+"""The positions of the marks in the site's charts. They are in percent, so that a chart fits any width."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,7 +15,7 @@ from rl_regimes.schemas.results.site import MeanCurve
 
 @dataclass(frozen=True)
 class Axis:
-    """A scale from zero or below, with round ticks."""
+    """A linear scale that includes zero and has round ticks."""
 
     ticks: Sequence[float]
 
@@ -30,11 +30,12 @@ class Axis:
         return cls([index * step for index in range(first, max(math.ceil(high / step), first + 1) + 1)])
 
     def at(self, value: float) -> str:
+        """Return the position of `value` along the axis, as a CSS percentage."""
         return f"{100 * (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]):.2f}%"
 
 
 class Link(NamedTuple):
-    """An entry from one column of a rank chart to the next, by its rows."""
+    """One entry's line between two columns of a rank chart, with the row at which it starts and ends."""
 
     label: str
     start: int
@@ -42,16 +43,16 @@ class Link(NamedTuple):
 
 
 class Mark(NamedTuple):
-    """Where the lines of a significant reversal cross."""
+    """The point at which the two lines of a significant reversal cross."""
 
     across: float
-    """From 0 to 1."""
+    """The fraction of the way from the left column to the right one."""
     row: float
     reversal: Reversal
 
 
 def rank_links(analysis: RankAnalysis) -> Iterator[tuple[list[Link], list[Mark]]]:
-    """For each gap between two columns."""
+    """Yield the lines and the marks for each gap between two columns of a rank chart."""
     for before, after in pairwise(analysis.stages):
         ends = {each.algorithm: row for row, each in enumerate(after.standings)}
         links = {
@@ -69,7 +70,7 @@ def rank_links(analysis: RankAnalysis) -> Iterator[tuple[list[Link], list[Mark]]
 
 
 class Sketch(NamedTuple):
-    """A curve as SVG points, in a box of 100 by 100 that starts at step 0."""
+    """A small learning curve as SVG points, in a box of 100 by 100 whose left edge is step 0."""
 
     line: str
     band: str

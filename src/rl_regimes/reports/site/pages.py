@@ -1,4 +1,4 @@
-"""A site as the text of its files. Jinja escapes every name, in HTML and in SVG alike."""
+"""Renders the text of a site's files. Jinja escapes every name, in both HTML and SVG."""
 
 import json
 from collections.abc import Mapping
@@ -29,11 +29,13 @@ FRONT_PAGE = "index.html"
 
 @dataclass(frozen=True)
 class _View:
-    """One board under one metric. Its mappings are by label."""
+    """One board as ranked by one metric."""
 
     axis: Axis
     places: Mapping[str, int]
+    """The rank of each entry, by label."""
     ranges: Mapping[str, tuple[int, int]]
+    """The best and worst rank of each entry among those whose intervals overlap its own, by label."""
 
 
 def _view(board: Board, metric: Metric) -> _View:
@@ -51,7 +53,7 @@ def _view(board: Board, metric: Metric) -> _View:
 
 
 def render_site(site: Site) -> dict[str, str]:
-    """By path."""
+    """Return the text of each file of the site, by its path in the site's folder."""
     boards, environment = site.leaderboard.boards, _environment()
     views = [{metric.name: _view(board, metric) for metric in site.metrics} for board in boards]
     placed = [(index, row) for index, board in enumerate(boards) for row in board.rows]
@@ -74,13 +76,13 @@ def render_site(site: Site) -> dict[str, str]:
             rendered[f"badges/{file_stem(source.name)}.svg"] = badge
     rendered["data/leaderboard.json"] = site.leaderboard.model_dump_json(indent=1) + "\n"
     rendered["data/leaderboard.csv"] = render_csv(site.leaderboard, per_task=False)
-    apart = [
+    unranked = [
         {"source": page.source.name, "algorithm": page.algorithm, "regime": each.regime, "reason": each.set_apart}
         for page in site.entries
         for each in page.regimes
         if each.set_apart
     ]
-    rendered["data/not-ranked.json"] = json.dumps(apart, indent=1) + "\n"
+    rendered["data/not-ranked.json"] = json.dumps(unranked, indent=1) + "\n"
     rendered["data/tasks.csv"] = render_csv(site.leaderboard, per_task=True)
     return rendered | {
         name: (files(__package__) / "templates" / name).read_text("utf-8") for name in ("site.css", "site.js")
@@ -89,8 +91,8 @@ def render_site(site: Site) -> dict[str, str]:
 
 def _badge_text(report: Report) -> str:
     regimes = (
-        each.regime + ("" if each.regime_kind in ("standard", "unstated") else f" ({each.regime_kind})")
-        for each in report.scope
+        scope.regime + ("" if scope.regime_kind in ("standard", "unstated") else f" ({scope.regime_kind})")
+        for scope in report.scope
     )
     return printable(f"{VERDICTS[report.verdict]}: {', '.join(regimes)}")
 
@@ -119,6 +121,6 @@ def _environment() -> jinja2.Environment:
 
 
 def _visible(value: object) -> object:
-    """Escaping leaves control characters, which are not valid in SVG and can reorder the text around them."""
+    """Spell out control characters, which escaping leaves. They are invalid in SVG, and can reorder nearby text."""
     plain = isinstance(value, str) and not isinstance(value, markupsafe.Markup)
     return printable(str(value)) if plain and not str(value).isprintable() else value

@@ -1,4 +1,4 @@
-"""The analyses for people to read."""
+"""The results of `analyze` as text or Markdown."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
@@ -39,10 +39,10 @@ def render_ranks(analysis: RankAnalysis, markup: Markup) -> str:
     names = list(dict.fromkeys(each.algorithm for stage in analysis.stages for each in stage.standings))
     headers, columns = ["algorithm"], [names]
     for stage in analysis.stages:
-        found = {each.algorithm: each for each in stage.standings}
+        standings = {each.algorithm: each for each in stage.standings}
         headers += [stage.name, "rank"]
-        columns.append([estimate_cell(found[name].estimate) if name in found else NOTHING for name in names])
-        columns.append([_rank(found.get(name)) for name in names])
+        columns.append([estimate_cell(standings[name].estimate) if name in standings else NOTHING for name in names])
+        columns.append([_rank(standings.get(name)) for name in names])
     blocks.append(markup.table(headers, list(zip(*columns, strict=True)), right=headers[1:]))
     for shift in analysis.shifts:
         blocks += _shift(shift, markup)
@@ -52,11 +52,11 @@ def render_ranks(analysis: RankAnalysis, markup: Markup) -> str:
     notes = [note if note in common else f"{stage.name}. {note}" for stage in analysis.stages for note in stage.notes]
     blocks += _notes(notes, markup)
     method = (
-        f"Rank intervals and differences take {analysis.test_resamples:,} resamples. A reversal's p is the larger "
-        "of its two ends', adjusted by Holm's method for all the pairs compared."
+        f"Rank intervals and differences use {analysis.test_resamples:,} resamples. A reversal's p is the larger "
+        "of its two differences' p-values, adjusted by Holm's method for all the pairs compared."
     )
     tested = any(each.p_value is not None for shift in analysis.shifts for each in shift.reversals)
-    return _with_method(blocks, analysis, markup, method if tested else "")
+    return _with_legend(blocks, analysis, markup, method if tested else "")
 
 
 def _rank(standing: Standing | None) -> str:
@@ -68,35 +68,37 @@ def _rank(standing: Standing | None) -> str:
 def _shift(shift: Shift, markup: Markup) -> Iterator[str]:
     reversals = shift.reversals
     summary = f"{len(reversals)} of {count(shift.pairs, 'pair')} reversed"
-    if any(each.significant is not None for each in reversals):
-        summary += f", {sum(bool(each.significant) for each in reversals)} of them significantly at both ends"
+    if any(reversal.significant is not None for reversal in reversals):
+        summary += (
+            f", {sum(bool(reversal.significant) for reversal in reversals)} of them significantly at both budgets"
+        )
     yield markup.heading(f"From {shift.before} to {shift.after}")
-    alone = f" At one end only, and so left out: {listing(shift.left_out)}." if shift.left_out else ""
-    yield markup.paragraph(f"{summary}. Kendall's tau is {_number(shift.kendall_tau)}.{alone}")
-    words = {True: "yes", False: "no", None: "untestable"}
+    left_out = f" Ranked at only one of the two, and so left out: {listing(shift.left_out)}." if shift.left_out else ""
+    yield markup.paragraph(f"{summary}. Kendall's tau is {_number(shift.kendall_tau)}.{left_out}")
+    answers = {True: "yes", False: "no", None: "untestable"}
     columns = {
-        "ahead before": [each.ahead_before for each in reversals],
-        "ahead after": [each.ahead_after for each in reversals],
-        "difference before": [_signed(each.before) for each in reversals],
-        "difference after": [_signed(each.after) for each in reversals],
-        "p": ["<= " * each.at_resolution + _number(each.p_value, ".2g") for each in reversals],
-        "significant": [words[each.significant] for each in reversals],
+        "ahead before": [reversal.ahead_before for reversal in reversals],
+        "ahead after": [reversal.ahead_after for reversal in reversals],
+        "difference before": [_signed(reversal.before) for reversal in reversals],
+        "difference after": [_signed(reversal.after) for reversal in reversals],
+        "p": ["<= " * reversal.at_resolution + _number(reversal.p_value, ".2g") for reversal in reversals],
+        "significant": [answers[reversal.significant] for reversal in reversals],
     }
-    yield from _table(columns, markup, words=2)
+    yield from _table(columns, markup, text_columns=2)
 
 
 def _crossings(crossings: Sequence[Crossing], markup: Markup) -> str:
     columns = {
-        "regime": [each.regime for each in crossings],
-        "ahead at the end": [each.ahead_at_end for each in crossings],
-        "of": [each.behind_at_end for each in crossings],
-        "crossings": [str(each.times) for each in crossings],
-        "the last is between": [
-            f"{each.unit}s {each.last_behind_at:,.0f} and {each.ahead_from:,.0f}" for each in crossings
+        "regime": [crossing.regime for crossing in crossings],
+        "ahead at the end": [crossing.ahead_at_end for crossing in crossings],
+        "behind at the end": [crossing.behind_at_end for crossing in crossings],
+        "crossings": [str(crossing.times) for crossing in crossings],
+        "last crossing between": [
+            f"{crossing.unit}s {crossing.last_behind_at:,.0f} and {crossing.ahead_from:,.0f}" for crossing in crossings
         ],
-        "both run to": [f"{each.until:,.0f}" for each in crossings],
+        "both run to": [f"{crossing.until:,.0f}" for crossing in crossings],
     }
-    return next(_table(columns, markup, words=3))
+    return next(_table(columns, markup, text_columns=3))
 
 
 def render_curves(analysis: CurveAnalysis, markup: Markup, *, for_python: bool = False) -> str:
@@ -104,7 +106,12 @@ def render_curves(analysis: CurveAnalysis, markup: Markup, *, for_python: bool =
     blocks = []
     for section in analysis.sections:
         rows = [
-            [name, trace.algorithm, f"{trace.at[0]:,.0f} to {trace.at[-1]:,.0f}", _end(trace, raw=analysis.per_task)]
+            [
+                name,
+                trace.algorithm,
+                f"{trace.at[0]:,.0f} to {trace.at[-1]:,.0f}",
+                _last_value(trace, raw=analysis.per_task),
+            ]
             for name, traces in section.curves.items()
             for trace in traces
         ]
@@ -114,10 +121,10 @@ def render_curves(analysis: CurveAnalysis, markup: Markup, *, for_python: bool =
     hint = "--plot draws the curves, and --format json has their points."
     if for_python:
         hint = "rl_regimes.plot(result) draws the curves, and result.sections has their points."
-    return _with_method(blocks, analysis, markup, raw + hint)
+    return _with_legend(blocks, analysis, markup, raw + hint)
 
 
-def _end(trace: Trace, *, raw: bool) -> str:
+def _last_value(trace: Trace, *, raw: bool) -> str:
     value, interval = ("z,.1f", "z,.1f") if raw else ("z.4f", "z.3f")
     band = f" [{trace.low[-1]:{interval}}, {trace.high[-1]:{interval}}]" if trace.low and trace.high else ""
     return f"{trace.values[-1]:{value}}{band}"
@@ -136,12 +143,12 @@ def render_gain(analysis: GainAnalysis, markup: Markup) -> str:
             "P(improvement)": [_share(row.probability_of_improvement) for row in rows],
         }
         lead = f"The {analysis.metric} of {section.algorithm} is {estimate_cell(section.estimate)}."
-        blocks += _section(section, markup, markup.paragraph(lead), *_table(columns, markup, words=2))
+        blocks += _section(section, markup, markup.paragraph(lead), *_table(columns, markup, text_columns=2))
     method = (
         "A gain is (ours - theirs) / |theirs|. P(improvement) is the chance that one run beats one of the rival's, "
         "on a task drawn at random."
     )
-    return _with_method(blocks, analysis, markup, method)
+    return _with_legend(blocks, analysis, markup, method)
 
 
 def render_capacity(analysis: CapacityAnalysis, markup: Markup) -> str:
@@ -153,25 +160,29 @@ def render_capacity(analysis: CapacityAnalysis, markup: Markup) -> str:
             "values": list(map(representation_cell, sizes)),
             "rank": [str(row.rank) for row in section.rows],
             analysis.metric: [estimate_cell(row.estimate) for row in section.rows],
-            "parameters": [_number(each.parameters, ",") for each in sizes],
-            "FLOPs an action": [_number(each.flops_per_action, ",") for each in sizes],
-            "FLOPs an update": [_number(each.flops_per_update, ",") for each in sizes],
-            "updates a step": [_number(each.updates_per_step, "g") for each in sizes],
+            "parameters": [_number(size.parameters, ",") for size in sizes],
+            "FLOPs per action": [_number(size.flops_per_action, ",") for size in sizes],
+            "FLOPs per update": [_number(size.flops_per_update, ",") for size in sizes],
+            "updates per step": [_number(size.updates_per_step, "g") for size in sizes],
         }
-        blocks += _section(section, markup, *_table(columns, markup, words=2))
-    method = "Values are the representation, with its outputs per action. Figures are for the task with most actions."
-    return _with_method(blocks, analysis, markup, method)
+        blocks += _section(section, markup, *_table(columns, markup, text_columns=2))
+    method = (
+        "The values column gives the value representation and its outputs per action. Sizes are for the task with the "
+        "most actions."
+    )
+    return _with_legend(blocks, analysis, markup, method)
 
 
 def render_efficiency(analysis: EfficiencyAnalysis, markup: Markup) -> str:
     blocks = []
     for section in analysis.sections:
-        reach = partial(_arrival, end=section.last_point)
-        lead = f"The {section.unit} by which each is at the level of {section.algorithm} in {section.level_from}."
+        cell = partial(_arrival, end=section.last_point)
+        target = f"the score (level) of {section.algorithm} in {section.level_from}"
+        lead = f"The {section.unit} by which each entry reaches {target}."
         rows = [
-            [f"overall ({analysis.metric})", f"{section.level:z.4f}", *(reach(row.overall) for row in section.rows)],
+            [f"overall ({analysis.metric})", f"{section.level:z.4f}", *(cell(row.overall) for row in section.rows)],
             *(
-                [task, f"{level:z,.1f}", *(reach(row.tasks[task]) for row in section.rows)]
+                [task, f"{level:z,.1f}", *(cell(row.tasks[task]) for row in section.rows)]
                 for task, level in section.task_levels.items()
             ),
         ]
@@ -180,46 +191,48 @@ def render_efficiency(analysis: EfficiencyAnalysis, markup: Markup) -> str:
         blocks += _section(section, markup, *body)
     method = (
         "Each figure is the first point of the curve, averaged over runs, that is at the level or better. It is a "
-        "point estimate, no finer than the curve, and noise brings it early. <= marks a curve that starts at the "
-        "level. A task's level is a raw score."
+        "point estimate, no finer than the curve, and noise tends to make it too early. <= marks a curve that starts "
+        "at the level. A task's level is a raw score."
     )
     return "\n\n".join([*blocks, *_notes(analysis.notes, markup), markup.paragraph(method)])
 
 
 def _arrival(arrival: Arrival, end: float) -> str:
-    """A curve that stops before `end` says where."""
+    """Return the point at which a curve reaches its target, or where the curve stops if that is before `end`."""
     if arrival.by is None:
         return NOT_REACHED + (f" by {arrival.not_by:,.0f}" if (arrival.not_by or 0) < end else "")
     return f"{'<= ' * (arrival.not_by is None)}{arrival.by:,.0f}"
 
 
 def render_suite(analysis: SuiteAnalysis, markup: Markup) -> str:
-    blocks = [block for each in analysis.sections for block in _section(each, markup, *_subset(each, analysis, markup))]
+    blocks = []
+    for section in analysis.sections:
+        blocks += _section(section, markup, *_subset(section, analysis, markup))
     if estimates := analysis.atari_5:
         title = f"Atari-5's estimate of the 57-game median, normalised by the {estimates[0].reference_table} table"
         columns = {
-            "regime": [each.regime for each in estimates],
-            "algorithm": [each.algorithm for each in estimates],
-            "estimate": [estimate_cell(each.estimate) for each in estimates],
+            "regime": [row.regime for row in estimates],
+            "algorithm": [row.algorithm for row in estimates],
+            "estimate": [estimate_cell(row.estimate) for row in estimates],
         }
-        blocks += [markup.heading(title), *_table(columns, markup, words=2)]
+        blocks += [markup.heading(title), *_table(columns, markup, text_columns=2)]
     method = (
         f"In parentheses: the rank. Of {analysis.resamples:,} random subsets of the same size (seed {analysis.seed}), "
-        "the table gives the middle 95%, and the share on which the score is lower than on the chosen one."
+        "the table gives the middle 95% of scores, and the share on which the score is lower than on the chosen subset."
     )
-    return _with_method(blocks, analysis, markup, method if analysis.sections else "")
+    return _with_legend(blocks, analysis, markup, method if analysis.sections else "")
 
 
 def _subset(section: SuiteSection, analysis: SuiteAnalysis, markup: Markup) -> Iterator[str]:
-    def placing(each: Placing) -> str:
-        return f"{estimate_cell(each.estimate)} ({each.rank})"
+    def cell(placing: Placing) -> str:
+        return f"{estimate_cell(placing.estimate)} ({placing.rank})"
 
     rows = section.rows
     columns = {
         "algorithm": [row.algorithm for row in rows],
-        f"{analysis.metric} on {section.subset}": [placing(row.subset) for row in rows],
-        f"on all {len(section.subset_tasks) + len(section.rest_tasks)}": [placing(row.full) for row in rows],
-        f"on the other {len(section.rest_tasks)}": [placing(row.rest) for row in rows],
+        f"{analysis.metric} on {section.subset}": [cell(row.subset) for row in rows],
+        f"on all {len(section.subset_tasks) + len(section.rest_tasks)}": [cell(row.full) for row in rows],
+        f"on the other {len(section.rest_tasks)}": [cell(row.rest) for row in rows],
         "random subsets": [f"{row.random_subsets.low:z.3f} to {row.random_subsets.high:z.3f}" for row in rows],
         "lower": [f"{row.random_subsets.share_below:.1%}" for row in rows],
     }
@@ -228,17 +241,19 @@ def _subset(section: SuiteSection, analysis: SuiteAnalysis, markup: Markup) -> I
         text = f"Kendall's tau between the subset's ranking and the full set's is {_number(section.tau_with_full)}"
         if spread := section.random_tau_with_full:
             text += f" (random subsets: {spread.low:z.2f} to {spread.high:z.2f})"
-        yield markup.paragraph(f"{text}, and between it and the rest's {_number(section.tau_with_rest)}.")
+        yield markup.paragraph(
+            f"{text}, and between the subset's and the other tasks' it is {_number(section.tau_with_rest)}."
+        )
 
 
 def render_profile(analysis: ProfileAnalysis, markup: Markup) -> str:
     blocks = []
     for section in analysis.sections:
-        columns = {"algorithm": [each.algorithm for each in section.profiles]}
+        columns = {"algorithm": [profile.algorithm for profile in section.profiles]}
         for index, threshold in enumerate(analysis.thresholds):
-            columns[f"above {threshold:.15g}"] = [_share(each.shares[index]) for each in section.profiles]
+            columns[f"above {threshold:.15g}"] = [_share(profile.shares[index]) for profile in section.profiles]
         blocks += _section(section, markup, *_table(columns, markup))
-    return _with_method(blocks, analysis, markup, "Each figure is a share of runs. Tasks weigh the same.")
+    return _with_legend(blocks, analysis, markup, "Each figure is a share of runs. Tasks have equal weight.")
 
 
 def _section(section: Section, markup: Markup, *body: str) -> list[str]:
@@ -246,17 +261,17 @@ def _section(section: Section, markup: Markup, *body: str) -> list[str]:
     return [markup.heading(title), *body, *_notes(section.notes, markup)]
 
 
-def _table(columns: Mapping[str, Sequence[str]], markup: Markup, words: int = 1) -> Iterator[str]:
-    """Nothing if it has no rows. The columns after the first `words` are figures."""
+def _table(columns: Mapping[str, Sequence[str]], markup: Markup, text_columns: int = 1) -> Iterator[str]:
+    """Yield a table, unless it has no rows. The first `text_columns` are aligned left, and the others right."""
     if rows := list(zip(*columns.values(), strict=True)):
-        yield markup.table(list(columns), rows, right=list(columns)[words:])
+        yield markup.table(list(columns), rows, right=list(columns)[text_columns:])
 
 
 def _notes(notes: Iterable[str], markup: Markup) -> list[str]:
     return [text] if (text := "\n".join(map(markup.bullet, dict.fromkeys(notes)))) else []
 
 
-def _with_method(
+def _with_legend(
     blocks: Sequence[str], analysis: Analysis | CurveAnalysis | ProfileAnalysis, markup: Markup, method: str
 ) -> str:
     sentences = bracket_legend(analysis)

@@ -1,4 +1,4 @@
-"""A leaderboard for people to read."""
+"""A leaderboard as text or Markdown, and the cells and captions that the other formats share."""
 
 import math
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from rl_regimes.schemas.results.leaderboard import Board, Estimate, Leaderboard,
 from rl_regimes.utils.text import count, listing
 
 NOTHING = "-"
-NO_TASK_SCORES = "Its source gives no score for each task."
+NO_TASK_SCORES = "The source of this board gives no per-task scores."
 
 
 def render_leaderboard(leaderboard: Leaderboard, markup: Markup) -> str:
@@ -39,8 +39,8 @@ def _board(board: Board, metric: str, markup: Markup) -> Iterator[str]:
     columns["runs"] = [runs_cell(row) for row in board.rows]
     if any(row.capacity for row in board.rows):
         capacities = [row.capacity or Capacity() for row in board.rows]
-        columns["parameters"] = [f"{each.parameters:,}" if each.parameters else NOTHING for each in capacities]
-        columns["values"] = [representation_cell(each) for each in capacities]
+        columns["parameters"] = [f"{size.parameters:,}" if size.parameters else NOTHING for size in capacities]
+        columns["values"] = list(map(representation_cell, capacities))
     if len({row.evidence for row in board.rows}) > 1:
         columns["evidence"] = [row.evidence for row in board.rows]
     rows = list(zip(*columns.values(), strict=True))
@@ -73,7 +73,7 @@ def board_title(board: Board) -> str:
 
 
 def board_facts(board: Board, *, raw: bool = False) -> str:
-    """What a table of its scores must say of them. `raw` if that table's are not normalised."""
+    """Return the caption of a board: its budget, evidence and conditions. Set `raw` for unnormalised scores."""
     return " ".join(_facts(board, "not normalised" if raw else f"normalised by the {board.reference_table} table"))
 
 
@@ -83,34 +83,34 @@ def _facts(board: Board, scale: str) -> Iterator[str]:
     yield f"{budget}{count(len(board.tasks), 'task')};"
     yield f"{evidence} scores, {scale}."
     if stated := board.conditions.stated():
-        yield f"Conditions: {_pairs(board.conditions)}."
-        if unsettled := [name for name in REQUIRED_CONDITIONS if name not in stated]:
-            yield f"Not stated, or not shared: {listing(unsettled)}."
+        yield f"Conditions: {_assignments(board.conditions)}."
+        if missing := [name for name in REQUIRED_CONDITIONS if name not in stated]:
+            yield f"Not stated, or not shared: {listing(missing)}."
     if board.assumed_conditions.stated():
-        yield f"Assumed: {_pairs(board.assumed_conditions)}."
+        yield f"Assumed: {_assignments(board.assumed_conditions)}."
 
 
-def _pairs(conditions: Conditions) -> str:
+def _assignments(conditions: Conditions) -> str:
     return ", ".join(f"{name}={value}" for name, value in conditions.stated().items())
 
 
 def estimate_cell(estimate: Estimate) -> str:
     if estimate.value is None:
         return NOTHING
-    if estimate.low is None and estimate.sem is not None:  # As a paper printed it.
+    if estimate.low is None and estimate.sem is not None:  # An aggregate that is quoted from a paper.
         return f"{estimate.value:z.4f} ± {estimate.sem:.4f}"
     interval = "" if estimate.low is None else f" [{estimate.low:z.3f}, {estimate.high:z.3f}]"
     return f"{estimate.value:z.4f}{interval}"
 
 
 def task_cells(board: Board, task: str) -> list[str]:
-    """One for each of the board's rows."""
+    """Return each entry's raw score on `task`, in the order of the board's rows."""
     decimals = task_decimals(board, task)
     return ["failed" if task in row.failed_seeds else _task_cell(row.tasks.get(task), decimals) for row in board.rows]
 
 
 def task_decimals(board: Board, task: str) -> int:
-    """One, or enough for three digits of the task's largest score: tasks differ in scale by thousands."""
+    """Return enough decimals, and at least one, for three digits of the largest score: tasks differ in scale."""
     largest = max((abs(row.tasks[task].mean) for row in board.rows if task in row.tasks), default=0)
     return max(1, 2 - math.floor(math.log10(largest))) if largest > 1e-9 else 1
 
@@ -126,7 +126,7 @@ def _change(places: int | None) -> str:
 
 
 def runs_cell(row: Row) -> str:
-    """For each task."""
+    """Return the entry's number of runs per task, as a range if it varies, or else its number of failed runs."""
     if row.failed_seeds:
         return f"{failed_runs(row):,} failed"
     counts = [task.runs for task in row.tasks.values() if task.runs]

@@ -142,7 +142,9 @@ def _conclusion(report: Report, markup: Markup) -> Iterator[str]:
     yield markup.paragraph(f"{subject}: {verdict}, for")
     yield "\n".join(markup.bullet(scope_line(scope, planned=report.kind == "plan")) for scope in report.scope)
     if report.unjudged_trials:
-        yield markup.paragraph(f"Trials that were set aside: {listing(report.unjudged_trials)}.")
+        yield markup.paragraph(
+            f"Trials (quick tests) that the verdict does not cover: {listing(report.unjudged_trials)}."
+        )
     if report.replay:
         stored = count(report.replay.stored_episodes, "stored episode")
         yield markup.paragraph(f"Replayed {report.replay.replayed_episodes:,} of {stored}.")
@@ -151,6 +153,7 @@ def _conclusion(report: Report, markup: Markup) -> Iterator[str]:
 
 
 def scope_line(scope: Scope, *, planned: bool) -> str:
+    """Describe one regime that a verdict covers. Set `planned` for a study that is yet to be trained."""
     regime = {"standard": scope.regime, "unstated": "an unstated regime"}.get(
         scope.regime_kind, f"{scope.regime} ({scope.regime_kind})"
     )

@@ -1,4 +1,4 @@
-"""The figures of a check's report: its entries, their gains, and its claims."""
+"""The numerical parts of a check's report: the entries, their gains, and the claims."""
 
 from collections.abc import Iterator, Sequence
 
@@ -32,10 +32,10 @@ def entry_blocks(report: Report, markup: Markup) -> Iterator[str]:
 
 def _legend(gains: Sequence[Gain]) -> Iterator[str]:
     yield "A gain is (ours - theirs) / |theirs|, over the entry of that row."
-    if any(each.gain and each.gain.low is not None for each in gains):
+    if any(comparison.gain and comparison.gain.low is not None for comparison in gains):
         yield "In brackets: its 95% bootstrap interval, where the runs give one."
-    if any("strongest_core" in each.roles for each in gains):
-        yield "The strongest core baseline is the one by the median."
+    if any("strongest_core" in comparison.roles for comparison in gains):
+        yield "The strongest core baseline is the one with the highest median."
 
 
 def _entries(scope: Scope, gains: list[Gain], metrics: list[str], markup: Markup) -> str:
@@ -43,34 +43,34 @@ def _entries(scope: Scope, gains: list[Gain], metrics: list[str], markup: Markup
         return entry.metrics["median"] is None, -(entry.metrics["median"] or 0)
 
     entries = sorted(scope.entries, key=by_median)
-    subjects = grouped(gains, lambda gain: gain.algorithm)
-    roles = {entry.algorithm: _roles(entry, gains, several=len(subjects) > 1) for entry in entries}
+    by_algorithm = grouped(gains, lambda gain: gain.algorithm)
+    roles = {entry.algorithm: _roles(entry, gains, several=len(by_algorithm) > 1) for entry in entries}
     columns = {"algorithm": [entry.algorithm for entry in entries]}
     if any(roles.values()):
         columns[""] = list(roles.values())
     columns["evidence"] = [
         entry.evidence + (f", from {entry.reference}" if entry.reference else "") for entry in entries
     ]
-    words = list(columns)
+    text_columns = list(columns)
     columns["seeds"] = [str(entry.seeds or NOTHING) for entry in entries]
     for metric in metrics:
         values = [entry.metrics[metric] for entry in entries]
         columns[metric] = [NOTHING if value is None else f"{value:z.4f}" for value in values]
-        for name, found in subjects.items():
-            over = {gain.rival: gain.gain for gain in found if gain.metric == metric}
+        for name, own_gains in by_algorithm.items():
+            over = {gain.rival: gain.gain for gain in own_gains if gain.metric == metric}
             columns[f"gain of {name} in {metric}"] = [percent(over.get(entry.algorithm)) for entry in entries]
     rows = list(zip(*columns.values(), strict=True))
-    return markup.table(list(columns), rows, right=[name for name in columns if name not in words])
+    return markup.table(list(columns), rows, right=[name for name in columns if name not in text_columns])
 
 
 def _roles(entry: EntryFacts, gains: list[Gain], *, several: bool) -> str:
-    found = [
+    roles = [
         ROLES[role] + (f" of {gain.algorithm}" if several else "")
         for gain in gains
         if (gain.rival, gain.metric) == (entry.algorithm, "median")
         for role in gain.roles
     ]
-    return ", ".join([*found, *["variant"] * entry.variant])
+    return ", ".join([*roles, *["variant"] * entry.variant])
 
 
 def percent(gain: Estimate | None) -> str:
@@ -88,8 +88,8 @@ def claim_blocks(report: Report, markup: Markup) -> Iterator[str]:
     seeds = [entry.seeds for scope in report.scope for entry in scope.entries if entry.seeds]
     if any(judged.verdict == "supported" for judged in report.claims) and min(seeds) < AMPLE_SEEDS:
         yield markup.paragraph(
-            f"With fewer than {AMPLE_SEEDS} seeds these intervals are too narrow, so luck passes for support more "
-            "often than their 95% suggests."
+            f"With fewer than {AMPLE_SEEDS} seeds these intervals are too narrow, so a claim is supported by chance "
+            "more often than the 95% level suggests."
         )
 
 
@@ -97,13 +97,13 @@ def claim_lines(judged: JudgedClaim) -> Iterator[str]:
     for judgement in judged.as_made:
         line = f"In {judgement.regime}: {CLAIM_VERDICTS[judgement.verdict]}"
         line += f", since {judgement.reason}." if judgement.reason else "."
-        if found := judgement.comparison:
-            lead = found.difference
-            interval = "" if lead.low is None else f" [{lead.low:+z.4f}, {lead.high:+z.4f}]"
-            line += f" {found.ours:z.4f} against {found.theirs:z.4f} for {found.rival}: a difference of"
-            line += f" {lead.value:+z.4f}{interval}"
-            line += "." if found.gain.value is None else f", a gain of {percent(found.gain)}."
-        others = (each for each in judged.judgements if each.regime == judgement.regime and each is not judgement)
-        for verdict, alike in grouped(others, lambda each: each.verdict).items():
-            line += f" By {listing(each.metric for each in alike)}: {CLAIM_VERDICTS[verdict]}."
+        if comparison := judgement.comparison:
+            difference = comparison.difference
+            interval = "" if difference.low is None else f" [{difference.low:+z.4f}, {difference.high:+z.4f}]"
+            line += f" {comparison.ours:z.4f} against {comparison.theirs:z.4f} for {comparison.rival}: a difference of"
+            line += f" {difference.value:+z.4f}{interval}"
+            line += "." if comparison.gain.value is None else f", a gain of {percent(comparison.gain)}."
+        others = (other for other in judged.judgements if other.regime == judgement.regime and other is not judgement)
+        for verdict, alike in grouped(others, lambda other: other.verdict).items():
+            line += f" By {listing(other.metric for other in alike)}: {CLAIM_VERDICTS[verdict]}."
         yield line

@@ -1,4 +1,4 @@
-"""What an import found: each algorithm's tasks and seed counts, so that a gap is seen before anything is ranked."""
+"""A summary of what `regimes import` found. It lists each algorithm's tasks and seeds, so that gaps are seen early."""
 
 from collections.abc import Iterator, Sequence
 
@@ -15,8 +15,8 @@ def render_found(results: Sequence[Result]) -> str:
     rows = []
     for key, found in entries.items():
         seeds = _seeds_by_task(found)
-        steps = _span([each.steps for each in found if each.steps is not None]) or "unstated"
-        rows.append([*key, steps, str(len(seeds)), _span([each for each in seeds.values() if each]) or "means"])
+        steps = _range([each.steps for each in found if each.steps is not None]) or "unstated"
+        rows.append([*key, steps, str(len(seeds)), _range([each for each in seeds.values() if each]) or "means"])
     lines = [TEXT.table(_HEADERS, rows, right=_HEADERS[3:])]
     named: set[str] = set()
     for keys in grouped(entries, lambda key: tuple(_seeds_by_task(entries[key]).items())).values():
@@ -28,15 +28,16 @@ def render_found(results: Sequence[Result]) -> str:
 
 
 def _seeds_by_task(results: Sequence[Result]) -> dict[str, int]:
-    """0 for a published mean."""
+    """Return the number of seeds on each task, which is 0 for a published mean."""
     by_task = grouped(sorted(results, key=lambda result: result.task), lambda result: result.task)
     return {task: sum(each.seed is not None for each in found) for task, found in by_task.items()}
 
 
 def _coverage(results: Sequence[Result], named: set[str]) -> Iterator[str]:
+    """Yield a line for each number of seeds, with its tasks. `named` holds the tasks that earlier lines have listed."""
     seeds = _seeds_by_task(results)
     for number, tasks in sorted(grouped(seeds, seeds.__getitem__).items(), reverse=True):
-        # Once every task has been named, the exceptions are what must be seen.
+        # A long list of tasks that was printed already is only counted, so that the exceptions stand out.
         usual = seeds.keys() == named and len(tasks) > max(len(seeds) / 2, 8)
         where = (
             f"the {'same' if len(tasks) == len(seeds) else 'other'} {len(tasks)} tasks" if usual else ", ".join(tasks)
@@ -44,6 +45,6 @@ def _coverage(results: Sequence[Result], named: set[str]) -> Iterator[str]:
         yield f"{count(number, 'seed') if number else 'a mean'} on {where}"
 
 
-def _span(numbers: Sequence[float]) -> str:
+def _range(numbers: Sequence[float]) -> str:
     ends = (f"{pick(numbers):,.0f}" for pick in (min, max) if numbers)
     return " to ".join(dict.fromkeys(ends))

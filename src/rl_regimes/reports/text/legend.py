@@ -1,4 +1,4 @@
-"""What the brackets of a board or an analysis mean."""
+"""The sentence that explains the intervals in brackets of a leaderboard or an analysis."""
 
 from pydantic import BaseModel
 
@@ -7,14 +7,14 @@ from rl_regimes.schemas.results.leaderboard import Estimate, Leaderboard
 
 
 def bracket_legend(result: Leaderboard | Analysis | CurveAnalysis | ProfileAnalysis) -> list[str]:
-    """One sentence, or none where no figure has an interval, as with published means."""
+    """Return a list of that one sentence, or an empty list if no value has an interval, as with published means."""
     if not has_interval(result):
         return []
     return [f"In brackets: 95% stratified bootstrap intervals ({result.resamples:,} resamples, seed {result.seed})."]
 
 
 def has_interval(part: object) -> bool:
-    """Whether any figure inside it has one."""
+    """Return whether any estimate or curve inside `part` has a bootstrap interval."""
     if isinstance(part, Estimate | Trace):
         return part.low is not None
     if isinstance(part, BaseModel | dict):

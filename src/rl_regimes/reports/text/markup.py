@@ -1,4 +1,4 @@
-"""The two plain formats. Whatever a user named stays text in both."""
+"""The building blocks of plain text and Markdown. Each escapes its input, so a user's names cannot act as markup."""
 
 import re
 import textwrap
@@ -14,6 +14,8 @@ WIDTH = 110
 
 @dataclass(frozen=True)
 class Markup:
+    """An output format: Markdown, or plain text for a terminal."""
+
     markdown: bool
 
     def text(self, text: str) -> str:
@@ -26,7 +28,7 @@ class Markup:
         return f"{'#' * level} {self.text(text)}" if self.markdown else self.text(text)
 
     def paragraph(self, text: str, first: str = "", rest: str = "") -> str:
-        """`first` opens the first line and `rest` the others."""
+        """Return `text` as a paragraph. `first` is the prefix of its first line, and `rest` that of the others."""
         if self.markdown:
             return first + self.text(text)
         return textwrap.fill(
@@ -42,7 +44,7 @@ class Markup:
         return self.paragraph(text, f"{indent}- ", f"{indent}  ")
 
     def command(self, line: str, indent: str) -> str:
-        """Never wrapped, so that it can be pasted."""
+        """Return a shell command on one unwrapped line, so that it can be pasted."""
         line = printable(line)
         if not self.markdown:
             return f"{indent}$ {line}"
@@ -50,7 +52,7 @@ class Markup:
         return f"{indent}- {fence} {line} {fence}"
 
     def table(self, headers: Sequence[str], rows: Sequence[Sequence[str]], right: Sequence[str] = ()) -> str:
-        """`right` names the columns to align right."""
+        """Return a table in which the columns whose headers are in `right` are aligned right."""
         return tabulate(
             [[self.text(cell) for cell in row] for row in rows],
             [self.text(header) for header in headers],

@@ -1,4 +1,4 @@
-"""What `run --dry-run`, `status` and `bench` print."""
+"""The output of `run --dry-run`, `status` and `bench`."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -15,8 +15,9 @@ T = TypeVar("T")
 STATES = get_args(State)
 MOST_LINES = 20
 METHOD = (
-    "These are estimates, scaled up from a few seconds of each algorithm on one task. They leave out checkpoints' "
-    "progress, and take evaluation episodes to be as long as random play's: a good policy's are often longer."
+    "These are estimates, scaled up from a few seconds of each algorithm on one task. They ignore progress saved in "
+    "checkpoints, and assume that evaluation episodes are as long as in random play. A good policy's are often "
+    "longer. A cohort is a group of runs that train together."
 )
 
 
@@ -56,8 +57,8 @@ def _totals(estimate: Estimate) -> Iterator[str]:
         yield METHOD
 
 
-def _about(words: Callable[[T], str], figure: T | None) -> str:
-    return "" if figure is None else f"~{words(figure)}"
+def _about(describe: Callable[[T], str], figure: T | None) -> str:
+    return "" if figure is None else f"~{describe(figure)}"
 
 
 def render_status(status: Status, markup: Markup) -> str:
@@ -67,10 +68,10 @@ def render_status(status: Status, markup: Markup) -> str:
         key: Counter(run.state for run in runs)
         for key, runs in grouped(status.runs, lambda run: (run.regime, run.algorithm)).items()
     }
-    rows = [[*key, *(f"{each[state]:,}" if each[state] else "" for state in STATES)] for key, each in counts.items()]
+    rows = [[*key, *(f"{tally[state]:,}" if tally[state] else "" for state in STATES)] for key, tally in counts.items()]
     parts = [markup.table(["regime", "algorithm", *STATES], rows, right=STATES)]
     for state in ("running", "paused", "failed"):
-        alike = grouped((run for run in status.runs if run.state == state), _what_and_how)
+        alike = grouped((run for run in status.runs if run.state == state), _line_key)
         lines = [_line(runs) for runs in alike.values()]
         if len(lines) > MOST_LINES:
             lines[MOST_LINES:] = [f"and {len(lines) - MOST_LINES:,} more, which --format json lists."]
@@ -80,7 +81,8 @@ def render_status(status: Status, markup: Markup) -> str:
     return "\n\n".join([*parts, f"{done:,} of {count(len(status.runs), 'run')} done."])
 
 
-def _what_and_how(run: RunStatus) -> tuple[object, ...]:
+def _line_key(run: RunStatus) -> tuple[object, ...]:
+    """Return a key that is equal for runs which differ only in their seeds, and so share a line."""
     return run.regime, run.algorithm, run.task, run.steps, run.host, run.cause
 
 
@@ -93,27 +95,28 @@ def _line(runs: list[RunStatus]) -> str:
 
 
 def render_speeds(speeds: Speeds, markup: Markup) -> str:
-    alone = {each.algorithm: each.steps_per_second for each in speeds.speeds if each.cohort_size == 1}
+    single_rates = {speed.algorithm: speed.steps_per_second for speed in speeds.speeds if speed.cohort_size == 1}
     headers = ["algorithm", "cohort size", "steps/s", "updates/s", "against one run"]
     rows = [
         [
-            each.algorithm,
-            str(each.cohort_size),
+            speed.algorithm,
+            str(speed.cohort_size),
             f"{rate:,.1f}",
-            "" if each.updates_per_second is None else f"{each.updates_per_second:,.1f}",
-            f"{rate / one:.2f}x" if (one := alone.get(each.algorithm)) else "",
+            "" if speed.updates_per_second is None else f"{speed.updates_per_second:,.1f}",
+            f"{rate / single_rate:.2f}x" if (single_rate := single_rates.get(speed.algorithm)) else "",
         ]
-        for each in speeds.speeds
-        if (rate := each.steps_per_second)
+        for speed in speeds.speeds
+        if (rate := speed.steps_per_second)
     ]
     left_out = [
-        markup.bullet(f"{each.algorithm} in a cohort of {each.cohort_size} was not measured: {each.not_measured}.")
-        for each in speeds.speeds
-        if each.not_measured
+        markup.bullet(f"{speed.algorithm} in a cohort of {speed.cohort_size} was not measured: {speed.not_measured}.")
+        for speed in speeds.speeds
+        if speed.not_measured
     ]
     title = (
         f"{speeds.task} in {speeds.regime}, measured with one worker on the {speeds.device.kind} "
-        f"({speeds.device.name}). Rates are totals over a cohort, with emulation."
+        f"({speeds.device.name}). Rates include emulation, and are totals over a cohort "
+        "(a group of runs that train together)."
     )
     table = markup.table(headers, rows, right=headers[1:]) if rows else ""
     return "\n\n".join(filter(None, [markup.paragraph(title), table, "\n".join(left_out)]))

@@ -1,4 +1,4 @@
-"""A rule's page, from its docstring: in Markdown for `protocol/rules`, and as text for `regimes explain`."""
+"""Renders a rule's docstring as a page: in Markdown for `protocol/rules`, and as text for `regimes explain`."""
 
 import textwrap
 from collections.abc import Iterable
@@ -29,9 +29,11 @@ def rule_index(rules: Iterable[Rule]) -> str:
         "# The rules",
         "`regimes explain RULE` prints each page. [SPEC.md](../SPEC.md) defines the terms.",
     ]
-    for principle, found in grouped(rules, lambda rule: rule.principle).items():
-        found.sort(key=lambda rule: rule.level)
-        rows = [f"| [{rule.name}]({rule.name}.md) | {rule.level.upper()} | {rule.requirement} |" for rule in found]
+    for principle, of_principle in grouped(rules, lambda rule: rule.principle).items():
+        of_principle.sort(key=lambda rule: rule.level)
+        rows = [
+            f"| [{rule.name}]({rule.name}.md) | {rule.level.upper()} | {rule.requirement} |" for rule in of_principle
+        ]
         blocks += [f"## {_principle(principle)}", "\n".join(["| Rule | Level | Asks that |", "|---|---|---|", *rows])]
     return "\n\n".join(blocks) + "\n"
 

@@ -12,7 +12,7 @@ define test_plugins
 	PYTHONPATH="$(abspath $(VENV)/$@)" $(BIN)/pytest -n 2 --dist worksteal $(1:%=plugins/%/tests) $(2)
 endef
 
-.PHONY: demo test quick test-long test-plugins test-peers test-gpu-compile test-slurm gpu-report lint browser format generated bench coverage clean
+.PHONY: demo test quick test-long test-plugins test-peers test-gpu-compile test-slurm gpu-report lint browser docs format generated bench coverage clean
 
 demo: $(VENV)/.product
 	$(BIN)/regimes demo
@@ -56,6 +56,10 @@ browser: $(VENV)/.dev
 		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -qq --no-install-recommends chromium; } \
 		|| $(BIN)/playwright install --only-shell chromium
 
+# mkdocstrings formats signatures with the ruff that it finds on PATH. The theme's notice is about a MkDocs that the pins exclude.
+docs: $(VENV)/.dev
+	PATH="$(abspath $(BIN)):$$PATH" NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
+
 format: $(VENV)/.dev
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
@@ -80,7 +84,7 @@ coverage: $(VENV)/.product
 	$(BIN)/python benchmarks/interval_coverage.py
 
 clean:
-	rm -rf $(VENV) dist
+	rm -rf $(VENV) build dist
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: try make PYTHON=python3.11")'
@@ -91,7 +95,7 @@ $(VENV)/.product: pyproject.toml constraints.txt | $(BIN)/python
 	@touch $@
 
 $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,docs]'
 	@touch $@ $(VENV)/.product
 
 $(VENV)/.peers: $(VENV)/.dev

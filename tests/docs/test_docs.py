@@ -21,11 +21,11 @@ from rl_regimes.testing import check_plugin
 COMMAND = typer.main.get_command(app)
 
 
-def first_cells(heading):
-    """The names, each with its arguments, in the first column of the table under a heading of the reference."""
-    section = (ROOT / "docs/plugins.md").read_text().split(f"\n{heading}\n")[1].split("\n#")[0]
+def first_cells(heading, page="docs/plugins.md"):
+    """Return the names in the first column of the table under a page's heading."""
+    section = (ROOT / page).read_text().split(f"\n{heading}\n")[1].split("\n#")[0]
     rows = re.search(r"(^\|.*\n)+", section, re.MULTILINE)[0].splitlines()
-    return [found for row in rows for found in re.findall(r"`(\w+)(?:\((.*?)\))?`", row.split("|")[1])]
+    return [found for row in rows for found in re.findall(r"`(\w+)`", row.split("|")[1])]
 
 
 def anchors(page):
@@ -39,12 +39,12 @@ def unknown_words(words):
         if (name := words.pop(0)) not in command.commands:
             return [name]
         command = command.commands[name]
-    flags = {"--help", *(flag for each in command.params for flag in each.opts)}
+    flags = {"--help", *(flag for parameter in command.params for flag in parameter.opts)}
     return [word for word in words if word.startswith("--") and word not in flags]
 
 
 def test_links_lead_somewhere():
-    for page in (ROOT / each for each in PAGES):
+    for page in (ROOT / name for name in PAGES):
         for target, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]+))?\)", page.read_text()):
             linked = page.parent / target if target else page
             assert linked.exists(), (page, target)
@@ -106,17 +106,23 @@ def test_the_study_plans(tmp_path, registry):
 @pytest.mark.parametrize("module", ["", ".analyze", ".theory", ".testing", ".plugins", ".baselines.parts"])
 def test_the_reference_lists_exactly_the_public_names(module):
     public = import_module(f"rl_regimes{module}")
-    listed = first_cells(f"### `{public.__name__}`")
-    assert sorted(name for name, _ in listed) == sorted(public.__all__)
-    for name, arguments in listed:
-        if arguments:
-            assert set(re.findall(r"\w+", arguments)) <= set(inspect.signature(getattr(public, name)).parameters), name
+    section = (ROOT / "docs/api.md").read_text().split(f"\n## `{public.__name__}`\n")[1].split("\n#")[0]
+    assert sorted(re.findall(r"`(\w+)`", section)) == sorted(public.__all__)
+
+
+def test_the_manual_lists_exactly_the_arguments_of_lend():
+    arguments = first_cells("## `lend`", "docs/own-loop.md")
+    assert sorted(arguments) == sorted(inspect.signature(rl_regimes.lend).parameters)
 
 
 def test_the_reference_lists_every_hook():
-    assert {name for name, _ in first_cells("## Hooks")} == {
-        name for name in vars(hooks) if name.startswith("regimes_")
-    }
+    assert set(first_cells("## Hooks")) == {name for name in vars(hooks) if name.startswith("regimes_")}
+
+
+def test_the_readme_links_to_every_page_of_the_manual():
+    contents = (ROOT / "README.md").read_text().split("\n## Documentation\n")[1]
+    pages = {page for page in PAGES if page.startswith("docs/")} - {"docs/index.md"}
+    assert set(re.findall(r"\]\((docs/[^)#]+)", contents)) == pages
 
 
 def test_the_references_plugin_trains_is_ranked_and_is_judged(tmp_path, registry):
@@ -124,7 +130,7 @@ def test_the_references_plugin_trains_is_ranked_and_is_judged(tmp_path, registry
     exec(blocks("docs/plugins.md", "python")[0], vars(plugin))
     rl_regimes.register(plugin)
     clauses = [each.name for each in check_plugin("habit", regime="levers-short").clauses]
-    assert clauses == [name for name, _ in first_cells("## The contract")]
+    assert clauses == first_cells("## The contract")
 
     submission = rl_regimes.run(out=tmp_path, algorithms="habit", regimes="levers-short", seeds=2, jobs=1)
     (board,) = rl_regimes.leaderboard(submission, metric="worst").boards

@@ -19,7 +19,7 @@ def blocks(page, language):
 
 
 def commands(page, *numbers):
-    """The words of each command in the shell blocks of these numbers, or in all."""
+    """Return the words of each command in the page's shell blocks with these indices, or in all of them."""
     found = blocks(page, "sh")
     lines = "".join([found[number] for number in numbers] or found).splitlines()
     return [words for line in lines if (words := shlex.split(line, comments=True))]

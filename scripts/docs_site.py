@@ -98,7 +98,7 @@ def public_names(root: Path, module: str) -> dict[str, str]:
         if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "__all__"
     )
     submodules = {file.stem for file in path.glob("*.py")}
-    # A submodule hides a function of the same name, such as `plugins.rule`, so that one goes by its defining module.
+    # A submodule hides a function of the same name, so such a function goes by its defining module.
     # An exported submodule, such as `analyze`, has a page of its own.
     return {
         name: f"{imported_from[name] if name in submodules else module}.{name}"

@@ -16,7 +16,7 @@ FILES = {
     "docs/index.md": "# Home\n\n[Limits](../README.md#limits), [a file](../src/tiny/rule.py) and [a folder](../data).",
     "docs/api.md": "# API\n\n## `tiny`\n\n- Rules: `rule`\n",
     "data/scores.csv": "giraffe,1\n",
-    # As in rl_regimes.plugins, the function has the name of the submodule that defines it.
+    # The function has the name of the submodule that defines it.
     "src/tiny/__init__.py": 'from tiny.rule import rule\n\n__all__ = ["rule"]\n',
     "src/tiny/rule.py": FUNCTION,
 }

@@ -28,7 +28,8 @@ from rl_regimes.plugins.environment import (
 from rl_regimes.plugins.hooks import hookimpl
 from rl_regimes.plugins.loop import BudgetSpent, Loan, OwnLoop, Recurrent
 from rl_regimes.plugins.reader import Hints, Reader, Table, TableRow, file_by_file
-from rl_regimes.plugins.rule import Rule, Ruling, rule
+from rl_regimes.plugins.rule_decorator import rule
+from rl_regimes.plugins.rules import Rule, Ruling
 from rl_regimes.schemas.definitions.capacity import Capacity
 from rl_regimes.schemas.definitions.metric import Metric, Scores
 from rl_regimes.schemas.definitions.regime import Conditions, ReferenceScore, ReferenceTable, Regime, Suite

@@ -7,7 +7,7 @@ import pluggy
 from rl_regimes.plugins.agent import Algorithm
 from rl_regimes.plugins.environment import Family
 from rl_regimes.plugins.reader import Reader
-from rl_regimes.plugins.rule import Rule
+from rl_regimes.plugins.rules import Rule
 from rl_regimes.schemas.definitions.metric import Metric
 from rl_regimes.schemas.definitions.regime import Regime, Suite
 

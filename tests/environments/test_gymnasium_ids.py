@@ -104,3 +104,20 @@ def test_an_unfit_task_is_refused(exhibit, fault, says):
     exhibit(**fault)
     with pytest.raises(InputError, match=says):
         try_out(TASK, Conditions(), "here")
+
+
+@pytest.mark.parametrize(
+    ("task", "opening"), [("Acrobat-v1", "did you mean Acrobot-v1? If a package"), ("Zzzzzzzzzzzz", "if a package")]
+)
+def test_an_unknown_id_is_offered_only_close_matches(task, opening):
+    with pytest.raises(InputError) as raised:
+        try_out(task, Conditions(), "here")
+    (problem,) = raised.value.problems
+    assert problem.fix == f"{opening} or a file registers it, pass that to rl_regimes.register first."
+    assert problem.cli_fix == f"{opening} or a file registers it, name that with --plugin."
+
+
+def test_an_id_that_names_a_module_is_told_how_to_load_it():
+    with pytest.raises(InputError, match=r"write 'Maze-v0', and call rl_regimes.register\('mazes'\) first") as raised:
+        try_out("mazes:Maze-v0", Conditions(), "here")
+    assert "write 'Maze-v0', and add --plugin mazes to the command." in raised.value.for_command_line()

@@ -7,6 +7,7 @@ import sys
 import threading
 from types import SimpleNamespace
 
+import gymnasium
 import pytest
 from plugin_texts import AGENT, PLUGIN, TRIAL, TRIAL_FLAGS
 
@@ -14,6 +15,7 @@ import rl_regimes
 from rl_regimes import InputError
 from rl_regimes.harness.planning.plan import make_plan
 from rl_regimes.plugins import Algorithm, hookimpl
+from rl_regimes.plugins.hook_calls import NoHooksError
 from rl_regimes.readers.study import read_study
 from rl_regimes.schemas.files.run import unpack_actions
 
@@ -131,7 +133,7 @@ def test_a_module_is_named_as_in_an_import(regimes, scratch):
         ("my_agent.py", "def f(:", "SyntaxError"),
         ("my_agent.py", "import json\njson.loads('')", "(my_agent.py, line 2)"),
         ("my_agent.py", "raise SystemExit(0)", "SystemExit"),
-        ("my_agent.py", AGENT, "it has no hooks"),
+        ("my_agent.py", AGENT, "the plugin has no hooks"),
         ("my_agent.py", PLUGIN.replace("_algorithms", "_algorithm"), "did you mean regimes_algorithms"),
         ("my_agent.py", PLUGIN.replace("@hookimpl", ""), "is not marked as a hook"),
         ("my_agent.py", PLUGIN.replace("@hookimpl\ndef regimes_algorithms", "def regimes_algoritms"), "did you mean"),
@@ -152,6 +154,20 @@ def test_a_bad_file_is_refused_by_name(regimes, scratch, name, text, words):
     assert result.stderr.startswith("plugin ")
     assert name in result.stderr.splitlines()[0]
     assert words in result.stderr
+
+
+def test_only_a_plugin_that_registers_a_gymnasium_id_may_have_no_hooks(scratch, registry):
+    with pytest.raises(NoHooksError):
+        rl_regimes.register(written(scratch, AGENT))
+    registers = "import gymnasium\ngymnasium.register('Hookless-v0', 'nowhere:Env')\n"
+    try:
+        rl_regimes.register(written(scratch, registers))
+        del gymnasium.registry["Hookless-v0"]
+        with pytest.raises(InputError, match="is not marked as a hook") as raised:
+            rl_regimes.register(written(scratch, registers + PLUGIN.replace("@hookimpl", "")))
+        assert not isinstance(raised.value, NoHooksError)
+    finally:
+        gymnasium.registry.pop("Hookless-v0", None)
 
 
 def test_check_plugin_takes_a_file(regimes, scratch):

@@ -194,6 +194,14 @@ def test_a_fault_breaks_its_own_clause_alone(agent, clause, words):
     assert words in str(raised.value)
 
 
+@pytest.mark.parametrize(("agent", "raised_itself"), [(Raises, True), (ActsOutOfRange, False), (Diverges, False)])
+def test_a_clause_has_a_traceback_only_if_the_agent_raised(agent, raised_itself):
+    with pytest.raises(ContractError) as raised:
+        check_plugin(algorithm(agent), steps=100)
+    traceback = raised.value.report.clauses[0].traceback
+    assert 'raise KeyError("lost")' in traceback if raised_itself else traceback is None
+
+
 def test_a_sound_agent_passes_every_clause_and_training_waits_for_its_updates():
     report = check_plugin(algorithm(Sound), settings={"learning_starts_steps": 410})
     assert [each.status for each in report.clauses] == ["pass"] * 7

@@ -2,13 +2,12 @@
 
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from rl_regimes import baselines, environments, protocol
 from rl_regimes.analysis.stats.metrics import METRICS
 from rl_regimes.environments.gymnasium_ids import registrations
 from rl_regimes.plugins import Metric, hookimpl
-from rl_regimes.plugins.hook_calls import NO_HOOKS
+from rl_regimes.plugins.hook_calls import NoHooksError
 from rl_regimes.plugins.loading import add_plugin
 from rl_regimes.plugins.minatar_plugin import has_version_1, with_version_1, without_built_in
 from rl_regimes.plugins.registry import Registry
@@ -17,10 +16,6 @@ from rl_regimes.readers.files import read_toml
 from rl_regimes.schemas.base import parse
 from rl_regimes.schemas.files.manifest import MANIFEST_NAME, Manifest
 from rl_regimes.schemas.files.study import Study
-from rl_regimes.utils.errors import InputError
-
-if TYPE_CHECKING:
-    pass
 
 
 class _Metrics:
@@ -43,9 +38,8 @@ def use_plugin(known: Registry, plugin: object) -> None:
     before = dict(registrations())
     try:
         add_plugin(known, plugin)
-    except InputError as error:
-        brought_ids = any(before.get(name) is not each for name, each in registrations().items())
-        if not (brought_ids and [problem.cause for problem in error.problems] == [NO_HOOKS]):
+    except NoHooksError:
+        if all(before.get(name) is spec for name, spec in registrations().items()):
             raise
 
 

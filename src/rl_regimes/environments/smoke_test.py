@@ -10,7 +10,7 @@ import numpy as np
 from rl_regimes.environments.gymnasium_ids import GYMNASIUM, registrations
 from rl_regimes.plugins import Conditions, Environment, Outcome
 from rl_regimes.plugins.tracebacks import explained
-from rl_regimes.utils.errors import InputError, Problem, unknown_name
+from rl_regimes.utils.errors import InputError, Problem, close_matches, unknown_name
 from rl_regimes.utils.text import count
 
 TRIED_STEPS = 100
@@ -45,10 +45,17 @@ def _unregistered(task: str, where: str) -> Problem:
     module, _, name = task.rpartition(":")
     if module:
         cause = f"{task!r} names a module, and nothing that a file names is imported."
-        return Problem(where, cause, f"write {name!r}, and add --plugin {module} to the command.")
+        fix = f"write {name!r}, and call rl_regimes.register({module!r}) first."
+        return Problem(where, cause, fix, cli_fix=f"write {name!r}, and add --plugin {module} to the command.")
     unknown = unknown_name(where, "Gymnasium id", task, registrations())
-    nearest = f"{unknown.fix} If" if unknown.fix.endswith("?") else "if"  # Gymnasium's other ids would not help.
-    return Problem(where, unknown.cause, f"{nearest} a package or a file registers it, name that with --plugin.")
+    # With no close match, `unknown.fix` lists Gymnasium's other ids, which would not help.
+    opening = f"{unknown.fix} If" if close_matches(task, registrations()) else "if"
+    return Problem(
+        where,
+        unknown.cause,
+        fix=f"{opening} a package or a file registers it, pass that to rl_regimes.register first.",
+        cli_fix=f"{opening} a package or a file registers it, name that with --plugin.",
+    )
 
 
 def _trace(environment: Environment, actions: int) -> list[object]:

@@ -9,7 +9,9 @@ import pluggy
 from rl_regimes.plugins import hooks
 from rl_regimes.utils.errors import InputError, Problem, unknown_name
 
-NO_HOOKS = "it has no hooks."
+
+class NoHooksError(InputError):
+    """A plugin has no hooks at all, not even a misspelt or unmarked one."""
 
 
 def call_hooks(plugin: object, where: str, item_types: Mapping[str, type]) -> list[tuple[str, Any]]:
@@ -18,6 +20,9 @@ def call_hooks(plugin: object, where: str, item_types: Mapping[str, type]) -> li
     manager.add_hookspecs(hooks)
     if problems := list(_faulty_hooks(plugin, where, manager, item_types)):
         raise InputError(*problems)
+    if not any(manager.parse_hookimpl_opts(plugin, name) for name in dir(plugin)):
+        fix = "add a function such as `regimes_algorithms`, marked with @hookimpl."
+        raise NoHooksError(Problem(where, "the plugin has no hooks, so it registers nothing.", fix))
     manager.register(plugin)
     offers = []
     for name, item_type in item_types.items():
@@ -36,22 +41,18 @@ def call_hooks(plugin: object, where: str, item_types: Mapping[str, type]) -> li
 def _faulty_hooks(
     plugin: object, where: str, manager: pluggy.PluginManager, known: Mapping[str, type]
 ) -> Iterator[Problem]:
-    found = False
     for name in dir(plugin):
         if not (marked := manager.parse_hookimpl_opts(plugin, name)):
             if name.startswith("regimes_") and difflib.get_close_matches(name, known, cutoff=0.9):
-                found = True
                 unmarked = Problem(where, f"{name} is not marked as a hook.", "write @hookimpl above it.")
                 yield unmarked if name in known else unknown_name(where, "hook", name, known)
             continue
-        found, meant = True, marked["specname"] or name
+        meant = marked["specname"] or name
         if meant not in known and not marked["optionalhook"]:
             yield unknown_name(where, "hook", meant, known)
         elif marked["wrapper"] or marked["hookwrapper"]:
             cause = f"{name} is a wrapper, and a plugin can only add to what others register."
             yield Problem(where, cause, "mark it with a plain @hookimpl, and return a list.")
-    if not found:
-        yield Problem(where, NO_HOOKS, "add one, such as `regimes_algorithms` marked with @hookimpl.")
 
 
 def _is_name(name: object) -> bool:

@@ -62,7 +62,7 @@ def _judged(clause: Callable[[], str]) -> Clause:
         return Clause(name=name, status="fail", message=f"It failed: {error.problems[0].cause}")
     except (Exception, SystemExit) as error:
         fault = error.fault if isinstance(error, FaultError) else fault_of(error)
-        traceback = None if fault.traceback.strip() == fault.cause else fault.traceback
+        traceback = fault.traceback if fault.has_traceback else None
         return Clause(name=name, status="fail", message=f"It failed: {fault.cause}.", traceback=traceback)
 
 

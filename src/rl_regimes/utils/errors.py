@@ -83,12 +83,17 @@ class Problems:
             raise self.error()
 
 
+def close_matches(name: str, valid: Iterable[str]) -> list[str]:
+    """Return up to three names in `valid` that `name` may be a misspelling of, nearest first. Case is ignored."""
+    by_folded = {option.casefold(): option for option in valid}
+    return [by_folded[match] for match in difflib.get_close_matches(name.casefold(), by_folded, n=3)]
+
+
 def unknown_name(where: str, kind: str, name: str, valid: Iterable[str]) -> Problem:
     """The problem of a name that is not among `valid`, with the nearest ones that are."""
     by_folded = {option.casefold(): option for option in valid}
-    close = difflib.get_close_matches(name.casefold(), by_folded, n=3)
-    if close:
-        fix = f"did you mean {listing([by_folded[match] for match in close], 'or')}?"
+    if close := close_matches(name, by_folded.values()):
+        fix = f"did you mean {listing(close, 'or')}?"
     elif by_folded:
         by_likeness = difflib.get_close_matches(name.casefold(), by_folded, n=len(by_folded), cutoff=0)
         fix = f"use one of {listing([by_folded[match] for match in by_likeness], 'or', most=12)}."

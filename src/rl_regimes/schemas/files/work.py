@@ -65,6 +65,11 @@ class Fault(Model):
     cause: str
     traceback: str
 
+    @property
+    def has_traceback(self) -> bool:
+        """Return whether an exception was raised. For any other failure, `traceback` only repeats `cause`."""
+        return self.traceback.strip() != self.cause.strip()
+
 
 Stretch = tuple[NonNegativeInt, NonNegativeInt]
 """The steps of training after the first number, up to the second."""

@@ -146,7 +146,7 @@ def test_only_a_file_that_is_named_is_replaced(regimes):
     kept.write_text("mine")
     outcome = regimes("watch", run)
     assert (outcome.exit_code, kept.read_text()) == (2, "mine")
-    assert "exists already" in outcome.stderr
+    assert "this file already exists" in outcome.stderr
     assert regimes("watch", run, "--out", kept).exit_code == 0
     assert kept.read_bytes().startswith(b"GIF89a")
 
@@ -166,7 +166,7 @@ def test_an_episode_that_replays_to_another_score_is_not_filmed(regimes, name):
     [
         ("run.json --episode 1", {}, {}, "the last is --episode 0"),
         ("run.json --episode -1", {}, {}, "the last is --episode 0"),
-        ("run.json --out run.json", {}, {}, "end it in .gif or .mp4"),
+        ("run.json --out run.json", {}, {}, "end the name in .gif or .mp4"),
         ("run.json --out absent/film.gif", {}, {}, "cannot be written"),
         ("absent.json", {}, {}, "cannot be read"),
         (".", {}, {}, "a folder, not a run"),

@@ -7,7 +7,7 @@ import pytest
 from builders import declared
 from plugin_texts import PLUGIN, TRIAL_FLAGS
 
-import rl_regimes
+from rl_regimes.api import registration
 
 OTHER = PLUGIN.replace('"pusher"', '"other"')
 METRIC = """
@@ -39,7 +39,7 @@ def test_a_broken_plugin_is_named_and_other_commands_go_on(regimes, install, scr
     assert (checked.exit_code, json.loads(checked.stdout)["verdict"]) == (0, "compliant")
     (warning,) = caplog.messages
     assert warning.startswith("Plugin bad was not loaded")
-    assert warning.endswith("It is from lab 2.1.")
+    assert warning.endswith("The plugin is from lab 2.1.")
     assert words in warning
     listed = regimes("list", "algorithms")
     assert ("lab 2.1" in row(listed, "other"), "pusher" in listed.stdout) == (True, False)
@@ -60,7 +60,7 @@ def test_an_id_that_two_plugins_have_is_used_for_neither(regimes, install, scrat
 def test_a_plugin_cannot_take_a_baselines_id_or_pass_for_built_in(install, caplog):
     site = install("lab", "1.0", mine=PLUGIN.replace('"pusher"', '"Double_Q"') + METRIC)
     (site / "lab-1.0.dist-info/entry_points.txt").write_text("[rl_regimes]\nbuilt-in = lab_mine")
-    registry = rl_regimes.api.registry()
+    registry = registration.registry()
     assert caplog.messages == ["Plugin built-in of lab 1.0: the algorithm 'Double_Q' is taken (built-in)."]
     assert registry.algorithms.find("double-q", "").builds_on == "dqn"
     assert not registry.metrics.is_built_in("worst")

@@ -85,7 +85,9 @@ def test_an_object_from_a_module_is_known_by_that_modules_source(scratch, regist
 def test_what_cannot_reach_a_worker_is_refused_before_anything_is_written(tmp_path, registry):
     factory, lock = cell(AGENT).Factory, threading.Lock()
     holder = Algorithm("holder", "Holds a lock", lambda: lock and factory())
-    with pytest.raises(InputError, match=r"holder: it cannot be sent to a worker process: .*lock"):
+    with pytest.raises(
+        InputError, match=r"holder: the object cannot be pickled to be sent to a worker process: .*lock"
+    ):
         rl_regimes.run(algorithms=holder, out=tmp_path / "out", **TRIAL)
     assert not (tmp_path / "out").exists()
 
@@ -94,7 +96,7 @@ def test_what_is_passed_must_be_algorithms_with_names_of_their_own(tmp_path, reg
     first, second = cell(AGENT), cell(AGENT)
     for given, words in (
         ([first.Factory], "which is not an Algorithm"),
-        ([first.PUSHER, second.PUSHER], "two have this name"),
+        ([first.PUSHER, second.PUSHER], "two different algorithms were passed with this name"),
         ([Algorithm("DDQN", "", first.Factory)], r"'DDQN' is taken \(built-in\)"),
         ([Algorithm(" ", "", first.Factory)], "is not a name"),
     ):
@@ -115,7 +117,7 @@ def test_an_edited_file_is_not_trained_until_it_is_registered_again(scratch, reg
     before = path.stat()
     written(scratch, PLUGIN.replace("Pushes one way", "Pushes two way"))
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))  # As Python's cache sees a quick edit.
-    with pytest.raises(InputError, match="it has changed since it was loaded"):
+    with pytest.raises(InputError, match="the plugin's source has changed since it was loaded"):
         make_plan(study, registry)
     rl_regimes.register(path)
     assert make_plan(study, registry).cohorts[0].algorithm.summary == "Pushes two way"
@@ -139,7 +141,7 @@ def test_a_module_is_named_as_in_an_import(regimes, scratch):
         ("my_agent.py", PLUGIN.replace("@hookimpl\ndef regimes_algorithms", "def regimes_algoritms"), "did you mean"),
         ("my_agent.py", PLUGIN.replace("[PUSHER]", "PUSHER"), "return a list of Algorithm objects"),
         ("my_agent.py", PLUGIN.replace("return [PUSHER]", "[PUSHER]"), "regimes_algorithms returned None"),
-        ("my_agent.py", PLUGIN.replace("[PUSHER]", "[PUSHER, PUSHER]"), "offers the algorithm 'pusher' twice"),
+        ("my_agent.py", PLUGIN.replace("[PUSHER]", "[PUSHER, PUSHER]"), "registers the algorithm 'pusher' twice"),
         ("my_agent.py", PLUGIN.replace('"pusher"', '"core"'), "another meaning"),
         ("json.py", PLUGIN, "there is another module named json"),
         ("__init__.py", PLUGIN, "part of a package"),

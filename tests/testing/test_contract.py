@@ -178,7 +178,7 @@ class SharesWeights(Sound):
         (EvaluationDraws, "evaluation", "Evaluation disturbs training"),
         (PolicyAdapts, "evaluation", "depend on what was evaluated before"),
         (NoParameters, "capacity", "lacks parameters"),
-        (CapacityAsNumber, "capacity", "Its capacity is 8"),
+        (CapacityAsNumber, "capacity", "The reported capacity is 8"),
         (ForgetsMomentum, "checkpoint", "Restored from step 70"),  # Seen to change at 40, and (40 + 100) / 2.
         (SavingDraws, "checkpoint", "Saving disturbs training"),
         (RestoreRaises, "checkpoint", "EOFError: short"),
@@ -247,7 +247,7 @@ def test_a_difference_too_small_to_move_an_action_shows_in_the_metrics():
         def metrics(self):
             return {"weight_norm": np.linalg.norm(self.weights, axis=(1, 2))}
 
-    with pytest.raises(ContractError, match="its weight_norm differs at step 80"):
+    with pytest.raises(ContractError, match="the run's weight_norm differs at step 80"):
         check_plugin(algorithm(Drifts), steps=100)
 
 
@@ -259,7 +259,7 @@ def test_a_difference_too_small_to_move_an_action_shows_in_the_metrics():
         (algorithm(Sound), {"task": "pong"}, "unknown control task"),
         (algorithm(Sound), {"settings": {"learning_start_steps": 1}}, "did you mean learning_starts_steps"),
         (algorithm(Sound), {"steps": 0}, "steps"),
-        ("core", {}, "it names several"),
+        ("core", {}, "'core' stands for all of the core baselines"),
         (Algorithm("bare", "No methods", object), {}, "bare.*no attribute 'settings'"),
     ],
 )
@@ -281,5 +281,5 @@ def test_the_command_prints_each_clause_and_exits_by_the_result(regimes, registr
     failed = regimes("check-plugin", "toy", "--steps", 60, "--set", "learning_starts_steps=1e3")
     assert failed.exit_code == 1
     assert "FAIL  learning" in failed.stdout
-    assert failed.stdout.endswith("It breaks 1 clause of the contract.\n")
+    assert failed.stdout.endswith("The algorithm breaks 1 clause of the contract.\n")
     assert regimes("check-plugin", "tyo").exit_code == 2

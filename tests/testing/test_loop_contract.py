@@ -112,7 +112,7 @@ def checked(loop):
         (OutOfRange, "actions", "chose action 2"),
         (Diverges, "actions", "its loss is nan after 30 steps"),
         (NeverLearns, "learning", "did not change"),
-        (Unseeded, "repeats", "its experience differs"),
+        (Unseeded, "repeats", "the run's experience differs"),
         (EvaluationDraws, "evaluation", "disturbs training"),
         (PolicyAdapts, "evaluation", "depend on what was evaluated before"),
         (NoRepresentation, "capacity", "lacks representation and outputs_per_action"),

@@ -34,7 +34,7 @@ def registry() -> Registry:
 
 
 def use_plugin(known: Registry, plugin: object) -> None:
-    """A module that registers Gymnasium ids needs no hooks."""
+    """Add a plugin to the registry. A module that registers Gymnasium ids is accepted even if it has no hooks."""
     before = dict(registrations())
     try:
         add_plugin(known, plugin)
@@ -44,7 +44,7 @@ def use_plugin(known: Registry, plugin: object) -> None:
 
 
 def registry_for(study: Study, folder: Path | None, known: Registry) -> Registry:
-    """Return the registry for a study. A folder that was begun under MinAtar's version 1 goes on under it."""
+    """Return the registry for a study. A folder that was started under MinAtar's version 1 continues under it."""
     file = folder / MANIFEST_NAME if folder else None
     if file and file.is_file() and has_version_1(parse(Manifest, read_toml(file), str(file))):
         known = with_version_1(known)
@@ -52,5 +52,16 @@ def registry_for(study: Study, folder: Path | None, known: Registry) -> Registry
 
 
 def register(plugin: object) -> None:
-    """Use a plugin that is not installed, from now on: a .py file, a module's name, or an object with hooks."""
+    """Load a plugin that is not installed, for the rest of this process. It does what `--plugin` does for a command.
+
+    Registering a file again picks up any edits to it.
+
+    Args:
+        plugin: The path of a `.py` file, the name of an importable module, an `Algorithm`, or any module or object with
+            functions marked `@hookimpl`. A file or module that registers Gymnasium ids needs no hooks.
+
+    Raises:
+        InputError: If the plugin cannot be imported, has no hooks, has a faulty hook, or uses a name that is already
+            taken. Nothing from its hooks is then registered.
+    """
     use_plugin(registry(), plugin)

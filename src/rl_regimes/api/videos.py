@@ -1,4 +1,4 @@
-"""What `watch` does: plays a stored episode again from its seed and its actions, and films it."""
+"""The work of `regimes watch`: replays a stored episode from its seed and actions, and writes it as a video."""
 
 import os
 from dataclasses import dataclass
@@ -29,50 +29,52 @@ from rl_regimes.utils.text import count, listing
 
 
 @dataclass(frozen=True)
-class Film:
-    """Of an episode that replayed to its stored score and length."""
+class Video:
+    """A written video, of an episode that replayed to its stored score and length."""
 
     path: Path
     run: Run
     episode: Episode
     difference: str | None
-    """Between the emulator that it was filmed on and the one that it was scored on."""
+    """How the emulator on this machine differs from the one that the run recorded, if it does."""
 
 
-def film_episode(run_path: Path, index: int = 0, out: Path | None = None, *, progress: bool = False) -> Film:
-    """Of the run's last evaluation. Only an `out` that was given may replace a file."""
+def write_video(run_path: Path, index: int = 0, out: Path | None = None, *, progress: bool = False) -> Video:
+    """Write a video of episode `index` of the run's last evaluation. Only an explicit `out` may replace a file."""
     run, where = _read_run(run_path), f"{run_path}: episode {index}"
     family, task = _registered_task(run, f"{run_path}: task")
     episode = _stored_episode(run, index, family.spec(task, run.conditions).actions, where)
     path = out or Path(f"{run_path.stem}-episode{index}.gif")
-    if (writing := WRITERS.get(path.suffix.casefold())) is None:
-        fix = f"end it in {listing(WRITERS, 'or')}."
-        raise InputError(Problem(str(path), "its suffix names no kind of film.", fix))
+    if (writer := WRITERS.get(path.suffix.casefold())) is None:
+        fix = f"end the name in {listing(WRITERS, 'or')}."
+        cause = f"the video's format is chosen by its suffix, and this name has {path.suffix or 'none'}."
+        raise InputError(Problem(str(path), cause, fix))
 
-    environment, difference = _filmed(family, task, run, str(run_path)), replay_obstacle(run, task, family)
+    environment = _renderable_environment(family, task, run, str(run_path))
+    difference = replay_obstacle(run, task, family)
     with (
         atomic_write(path, overwrite=out is not None, parents=False) as draft,
-        writing(Path(draft.name), environment.pictures_per_second) as screen,
+        writer(Path(draft.name), environment.pictures_per_second) as screen,
         tqdm(total=episode.steps, unit=" steps", delay=2, leave=False, disable=None if progress else True) as bar,
     ):
-        if fault := replay_fault(episode, _Projected(environment, screen, bar)):
-            rounding = "this machine rounds otherwise than the run's" if rounds_differently(run, family) else None
-            raise InputError(_astray(where, fault, difference or rounding))
-    return Film(path, run, episode, difference)
+        if fault := replay_fault(episode, _RecordingEnvironment(environment, screen, bar)):
+            rounding = "this machine rounds floats differently" if rounds_differently(run, family) else None
+            raise InputError(_replay_mismatch(where, fault, difference or rounding))
+    return Video(path, run, episode, difference)
 
 
 def _read_run(path: Path) -> Run:
     if os.path.isdir(path):  # noqa: PTH112 (it never raises)
         fix = f"name one of the JSON files in a submission's {RUNS_FOLDER} folder."
-        raise InputError(Problem(str(path), "it is a folder, not a run.", fix))
+        raise InputError(Problem(str(path), "this path is a folder, not a run file.", fix))
     return parse(Run, read_text(path), str(path))
 
 
 def _registered_task(run: Run, where: str) -> tuple[Family, str]:
-    """No other is made: Gymnasium would import a module that the name gives."""
+    """Return the run's family and task id. Only registered tasks count: Gymnasium would import a module in a name."""
     families = registry().families.values()
     regime = registry().regimes.get(run.regime)
-    for family in sorted(families, key=lambda each: not regime or each.name != regime.family):
+    for family in sorted(families, key=lambda family: not regime or family.name != regime.family):
         if task := family.task(run.task):
             return family, task
     if can_make(GYMNASIUM, run.task):
@@ -84,17 +86,19 @@ def _stored_episode(run: Run, index: int, allowed_actions: int, where: str) -> E
     episodes = run.evaluations[-1].episodes
     if index not in range(len(episodes)):
         cause = f"the last evaluation has {count(len(episodes), 'episode')}."
-        raise InputError(Problem(where, cause, f"they count from 0, so the last is --episode {len(episodes) - 1}."))
+        fix = f"episodes are counted from 0, so the last is --episode {len(episodes) - 1}."
+        raise InputError(Problem(where, cause, fix))
     if not episodes[index].actions:
-        raise InputError(Problem(where, "it was stored without its actions.", "watch a run from `regimes run`."))
+        cause = "the episode was stored without its actions, so it cannot be replayed."
+        raise InputError(Problem(where, cause, "watch a run that `regimes run` trained."))
     if fault := record_fault(episodes[index], allowed_actions):
         raise InputError(Problem(where, f"{fault}.", "copy the run again from where it was trained."))
     return episodes[index]
 
 
-def _filmed(family: Family, task: str, run: Run, where: str) -> FilmedEnvironment:
+def _renderable_environment(family: Family, task: str, run: Run, where: str) -> FilmedEnvironment:
     if family.make_filmed is None:
-        fix = "its plugin should give the Family a make_filmed."
+        fix = "in the family's plugin, pass `make_filmed` to Family."
         raise InputError(Problem(where, f"the {family.name} family cannot draw its tasks.", fix))
     require_installed(family, where)
     try:
@@ -104,16 +108,16 @@ def _filmed(family: Family, task: str, run: Run, where: str) -> FilmedEnvironmen
         raise InputError(Problem(where, cause, "copy the run again from where it was trained.")) from None
 
 
-def _astray(where: str, fault: str, difference: str | None) -> Problem:
-    cause = f"{fault}. That is not the episode that was scored, so no film was written."
+def _replay_mismatch(where: str, fault: str, difference: str | None) -> Problem:
+    cause = f"{fault}. That is not the episode that was scored, so no video was written."
     if difference:
-        return Problem(where, cause, f"watch it where it was trained: {difference}.")
+        return Problem(where, cause, f"watch it on the machine that trained the run: {difference}.")
     return Problem(where, cause, "copy the run again, or try its other episodes with `regimes check --replay`.")
 
 
 @dataclass(frozen=True)
-class _Projected:
-    """An environment that puts whatever is played in it on a screen."""
+class _RecordingEnvironment:
+    """An environment that passes the pictures of each reset and step to a video writer."""
 
     environment: FilmedEnvironment
     screen: Screen

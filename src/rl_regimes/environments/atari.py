@@ -37,19 +37,19 @@ _BY_LETTERS = {game.replace("_", ""): game for game in GAMES} | {
     "upanddown": "up_n_down",
 }
 
-_AGENTS_VIEW = {
+_AGENT_OPTIONS = {
     "frameskip": FRAMES_PER_STEP,
     "stack_num": STACKED_FRAMES,
     "img_height": SCREEN_PIXELS,
     "img_width": SCREEN_PIXELS,
 }
-_PLAYERS_VIEW = {"frameskip": 1, "stack_num": 1, "grayscale": False, "maxpool": False}
+_VIDEO_OPTIONS = {"frameskip": 1, "stack_num": 1, "grayscale": False, "maxpool": False}
 
 
 class AtariGame:
-    """One emulator. It has a thread of its own, so the games of a cohort are emulated side by side."""
+    """One Atari emulator. Each has its own thread, so the games of a cohort are emulated in parallel."""
 
-    def __init__(self, game: str, conditions: Conditions, view: Mapping[str, Any] = _AGENTS_VIEW) -> None:
+    def __init__(self, game: str, conditions: Conditions, options: Mapping[str, Any] = _AGENT_OPTIONS) -> None:
         from ale_py.vector_env import AtariVectorEnv
 
         self._emulator = AtariVectorEnv(
@@ -60,10 +60,10 @@ class AtariGame:
             full_action_space=conditions.action_set == "full",
             noop_max=conditions.noop_max or 0,
             max_num_frames_per_episode=conditions.max_episode_frames or 108_000,
-            # Both are on by default: one would hide the score, the other plays for the agent.
+            # Both are on by default: clipping would hide the score, and FIRE on reset would play for the agent.
             reward_clipping=False,
             use_fire_reset=False,
-            **view,
+            **options,
         )
         self._lives = self._frame = 0
 
@@ -79,7 +79,7 @@ class AtariGame:
     def receive(self) -> Outcome:
         observations, rewards, terminated, truncated, info = self._emulator.recv()
         lives, frame = _lives_and_frame(info)
-        # Lives are watched here because `life_loss_info` would blur them with the game's end.
+        # Lives are tracked here, because `life_loss_info` would report a lost life as the end of the game.
         outcome = Outcome(
             observation=observations[0],
             reward=float(rewards[0]),
@@ -93,23 +93,23 @@ class AtariGame:
 
 
 class FormattedAtariGame(AtariGame):
-    """The emulator scales, pools and stacks the screens. Their frames and colours are then put on one axis."""
+    """A game in another observation format. The stacked frames and their colours are merged into one channel axis."""
 
     def __init__(self, game: str, conditions: Conditions, wanted: ObservationFormat) -> None:
         assert isinstance(wanted.size, tuple)
         height, width = wanted.size
-        view = {"stack_num": wanted.stack, "img_height": height, "img_width": width, "grayscale": not wanted.colour}
-        super().__init__(game, conditions, _AGENTS_VIEW | view)
+        options = {"stack_num": wanted.stack, "img_height": height, "img_width": width, "grayscale": not wanted.colour}
+        super().__init__(game, conditions, _AGENT_OPTIONS | options)
         self._channels_last = wanted.channels == "last"
 
     def reset(self, seed: int | None) -> NDArray[Any]:
-        return self._arranged(super().reset(seed))
+        return self._merge_channels(super().reset(seed))
 
     def receive(self) -> Outcome:
         outcome = super().receive()
-        return outcome._replace(observation=self._arranged(outcome.observation))
+        return outcome._replace(observation=self._merge_channels(outcome.observation))
 
-    def _arranged(self, screens: NDArray[Any]) -> NDArray[Any]:
+    def _merge_channels(self, screens: NDArray[Any]) -> NDArray[Any]:
         frames, height, width = screens.shape[:3]
         screens = screens.reshape(frames, height, width, -1)
         if self._channels_last:
@@ -118,13 +118,13 @@ class FormattedAtariGame(AtariGame):
 
 
 class FilmedAtariGame:
-    """The same emulator, run a frame at a time: some games draw an object only on every other frame."""
+    """A game that is emulated frame by frame for a video, since some games draw objects only on alternate frames."""
 
     pictures_per_second = FRAMES_PER_SECOND
 
     def __init__(self, game: str, conditions: Conditions) -> None:
         height, width = _screen_size(game)
-        self._game = AtariGame(game, conditions, {**_PLAYERS_VIEW, "img_height": height, "img_width": width})
+        self._game = AtariGame(game, conditions, {**_VIDEO_OPTIONS, "img_height": height, "img_width": width})
         self._action = 0
         self._pictures: list[NDArray[Any]] = []
 
@@ -155,7 +155,7 @@ class FilmedAtariGame:
 
 
 def _screen_size(game: str) -> tuple[int, int]:
-    """Most games are 210 by 160, and a few are taller."""
+    """Return the height and width of the game's screen. Most are 210 by 160, and a few are taller."""
     from ale_py import ALEInterface, LoggerMode, roms
 
     ALEInterface.setLoggerMode(LoggerMode.Error)
@@ -175,7 +175,7 @@ def _spec(game: str, conditions: Conditions) -> TaskSpec:
 
 
 def _emulator(game: str) -> dict[str, str]:
-    """ale-py refuses to load a ROM that has any other checksum than the one that it lists."""
+    """Return ale-py's version and its checksum for the ROM. It refuses to load a ROM with any other checksum."""
     import ale_py
 
     checksums = json.loads(files("ale_py.roms").joinpath("md5.json").read_text("utf-8"))

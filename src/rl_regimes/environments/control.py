@@ -47,8 +47,8 @@ class GymnasiumTask:
         return Outcome(observation, float(reward), bool(terminated), bool(truncated and not terminated))
 
 
-def draw_unseen() -> None:
-    """Gymnasium draws with pygame, which would look for a screen, print a greeting and swallow SIGTERM."""
+def configure_headless_rendering() -> None:
+    """Keep pygame, which Gymnasium renders with, from opening a window, printing a greeting or swallowing SIGTERM."""
     os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
@@ -56,7 +56,7 @@ def draw_unseen() -> None:
 
 class FilmedGymnasiumTask(GymnasiumTask):
     def __init__(self, task: str, conditions: Conditions) -> None:
-        draw_unseen()
+        configure_headless_rendering()
         super().__init__(task, conditions, render_mode="rgb_array")
         self.pictures_per_second: int = self._env.metadata["render_fps"]
 
@@ -65,7 +65,7 @@ class FilmedGymnasiumTask(GymnasiumTask):
 
 
 def _respell(name: str) -> str | None:
-    """The version may be left out, but another one is another task: CartPole-v0 ends at 200 steps."""
+    """Return the task that `name` means. A version may be left out, but not changed: CartPole-v0 ends at 200 steps."""
     letters = re.sub(r"[\W_]", "", name.casefold())
     for task in _SPECS:
         stem, version = task.casefold().split("-")
@@ -81,7 +81,7 @@ def gymnasium_version() -> dict[str, str]:
 
 
 def rounding() -> str:
-    """Maths libraries differ in a sine's last bit, and that can topple a pole that is replayed for 500 steps."""
+    """Return a fingerprint of this machine's sine and cosine. A last bit that differs can topple a replayed pole."""
     angles = np.arange(-(2**16), 2**16) / 2**14
     return hashlib.sha256(np.array([np.sin(angles), np.cos(angles)]).tobytes()).hexdigest()[:16]
 

@@ -1,4 +1,4 @@
-"""Checks a run's stored episodes: that they are the protocol's, and that their actions earn their scores."""
+"""Checks that a run's stored episodes are those that the protocol prescribes, and that they replay to their scores."""
 
 import math
 
@@ -11,11 +11,11 @@ from rl_regimes.utils.errors import InputError, Problem
 from rl_regimes.utils.text import count, listing
 
 SCORE_TOLERANCE = 1e-9
-"""Only for the order in which another harness may have added the rewards."""
+"""The allowance for another harness having summed the rewards in a different order."""
 
 
 def selection_fault(result: Result, benchmark: RegimeRuns) -> str | None:
-    """What shows that a measured run's episodes were dropped, swapped or picked."""
+    """Describe any sign that a measured run's evaluation episodes were dropped, swapped or picked, or return None."""
     if not (run := result.run):
         return None
     last, steps = run.evaluations[-1], [evaluation.step for evaluation in run.evaluations]
@@ -33,7 +33,7 @@ def selection_fault(result: Result, benchmark: RegimeRuns) -> str | None:
         return "the best checkpoint is not picked from the regime's own evaluations"
     for evaluation in run.evaluations:
         for index, episode in enumerate(evaluation.episodes):
-            # By the task's id: each other spelling of it would be a fresh draw.
+            # Use the task's id: otherwise each spelling of its name would give another set of seeds to try.
             if episode.seed != evaluation_seed(result.task, run.seed, evaluation.step, index):
                 return "an episode does not have the seed that the protocol derives for it"
     return None if all(episode.actions for episode in last.episodes) else "the last evaluation lacks its actions"
@@ -45,7 +45,7 @@ def _is_the_regimes_curve(run: Run, regime: Regime) -> bool:
 
 
 def replay_obstacle(run: Run, task: str, family: Family | None) -> str | None:
-    """Why this machine cannot replay the run. Only registered tasks are made: a name could import a module."""
+    """Return why this machine cannot replay the run, or None. A task must be registered: a name can import code."""
     if family is None or not can_make(family, task):
         return f"no installed plugin provides {task}"
     if command := family.missing_package():
@@ -70,20 +70,20 @@ def rounds_differently(run: Run, family: Family) -> bool:
 
 
 def record_fault(episode: Episode, allowed_actions: int) -> str | None:
-    """What is wrong with an episode on any machine, and must be kept from the emulator."""
+    """Describe a defect in the episode's record that makes it unsafe to pass to an emulator, or return None."""
     try:
         actions = unpack_actions(episode.actions or "")
     except ValueError as error:
         return str(error)
     if len(actions) != episode.steps:
-        return f"it has {count(len(actions), 'action')} and is stored as {count(episode.steps, 'step')} long"
+        return f"the record has {count(len(actions), 'action')} and is stored as {count(episode.steps, 'step')} long"
     if max(actions, default=0) >= allowed_actions:
-        return f"it takes action {max(actions)}, and the task has {allowed_actions}"
-    return "its seed has more than 31 bits" if episode.seed >= 2**31 else None
+        return f"the agent takes action {max(actions)}, and the task has {allowed_actions}, numbered from 0"
+    return f"the seed has more than 31 bits: {episode.seed}" if episode.seed >= 2**31 else None
 
 
 def replay_fault(episode: Episode, environment: Environment) -> str | None:
-    """How an episode with no `record_fault` differs from what its seed and its actions give."""
+    """Replay an episode that has no `record_fault`, and describe how the result differs from the record, if it does."""
     actions = unpack_actions(episode.actions or "")
     environment.reset(episode.seed)
     score, steps, ended = 0.0, 0, False
@@ -92,9 +92,9 @@ def replay_fault(episode: Episode, environment: Environment) -> str | None:
         outcome = environment.receive()
         score, steps, ended = score + outcome.reward, steps + 1, outcome.terminated or outcome.truncated
     if steps < len(actions):
-        return f"it ends after {count(steps, 'step')}, not {episode.steps:,}"
+        return f"the replay ends after {count(steps, 'step')}, not {episode.steps:,}"
     if not ended:
-        return f"it is not over after its {count(steps, 'step')}"
+        return f"the replay is not over after its {count(steps, 'step')}"
     if not math.isclose(score, episode.score, rel_tol=SCORE_TOLERANCE, abs_tol=SCORE_TOLERANCE):
-        return f"it is stored as {episode.score:.12g} and replays to {score:.12g}"
+        return f"the score is stored as {episode.score:.12g} and replays to {score:.12g}"
     return None

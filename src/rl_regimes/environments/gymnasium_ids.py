@@ -1,6 +1,6 @@
-"""The `gymnasium` family: whatever is in Gymnasium's registry and has discrete actions.
+"""The `gymnasium` family: any environment in Gymnasium's registry that has discrete actions.
 
-It lists no tasks, so a submission reads the same wherever it is read: its suites say which tasks it has.
+The family lists no tasks of its own. A submission's suites name them, so it is read alike on every machine.
 """
 
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rl_regimes.environments.control import draw_unseen, gymnasium_version, rounding
+from rl_regimes.environments.control import configure_headless_rendering, gymnasium_version, rounding
 from rl_regimes.plugins import Conditions, Family, Outcome, ReferenceTable, TaskSpec
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def registrations() -> dict[str, "EnvSpec"]:
-    """Tasks are made from these, never from a name: `gymnasium.make("module:Env-v0")` would import `module`."""
+    """Return Gymnasium's registry. Tasks are made from its specs, as `make("module:Env-v0")` would import `module`."""
     import gymnasium
 
     return gymnasium.registry
@@ -47,17 +47,19 @@ class RegisteredTask:
 
     def receive(self) -> Outcome:
         action = self._actions[self._action]
-        seen, reward, terminated, truncated, _ = self._env.step(action if isinstance(action, int) else action.copy())
+        observation, reward, terminated, truncated, _ = self._env.step(
+            action if isinstance(action, int) else action.copy()
+        )
         cut_short = bool(truncated and not terminated)
-        return Outcome(self._observations.array(seen), float(reward), bool(terminated), cut_short)
+        return Outcome(self._observations.array(observation), float(reward), bool(terminated), cut_short)
 
 
 class FilmedRegisteredTask(RegisteredTask):
     def __init__(self, registration: "EnvSpec", conditions: Conditions) -> None:
-        draw_unseen()
+        configure_headless_rendering()
         super().__init__(registration, conditions, render_mode="rgb_array")
         if "rgb_array" not in self._env.metadata.get("render_modes", ()):
-            raise ValueError("it has no rgb_array render mode")
+            raise ValueError("the environment has no rgb_array render mode")
         self.pictures_per_second = round(self._env.metadata.get("render_fps") or 30)
 
     def pictures(self) -> list[NDArray[Any]]:
@@ -65,18 +67,18 @@ class FilmedRegisteredTask(RegisteredTask):
 
 
 class _Maker:
-    """It takes the registrations that it has met along to a worker, which has not imported what made them."""
+    """Builds tasks, and pickles the registrations that it has used, since a worker has not imported their modules."""
 
     def __init__(self) -> None:
-        self._met: dict[str, EnvSpec] = {}
+        self._used: dict[str, EnvSpec] = {}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        registrations().update(self._met)
+        registrations().update(self._used)
 
     def _registration(self, task: str) -> "EnvSpec":
-        self._met[task] = registrations()[task]
-        return self._met[task]
+        self._used[task] = registrations()[task]
+        return self._used[task]
 
     def make(self, task: str, conditions: Conditions) -> RegisteredTask:
         return RegisteredTask(self._registration(task), conditions)
@@ -95,7 +97,7 @@ class _Maker:
 
 @cache
 def _distributions(package: str) -> dict[str, str]:
-    """Those that installed a package, with their versions."""
+    """Return the version of each distribution that provides the package."""
     names = [] if package == "gymnasium" else packages_distributions().get(package, [])
     return {name: version(name) for name in names}
 
@@ -115,5 +117,5 @@ GYMNASIUM = Family(
 
 
 def can_make(family: Family, task: str) -> bool:
-    """Whether this is the id of a task that the family has on this machine."""
+    """Return whether `task` is the id of a task that the family has on this machine."""
     return task in (registrations() if family.name == GYMNASIUM.name else family.tasks)

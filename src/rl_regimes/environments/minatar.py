@@ -13,7 +13,7 @@ from rl_regimes.plugins import Conditions, Family, Outcome, ReferenceScore, Refe
 SIDE = 10
 ALL_ACTIONS = 6
 PREFIX = "minatar_"
-"""Atari has games of the same names."""
+"""The start of each task's id, needed because Atari has games of the same names."""
 INSTALL_COMMAND = "pip install minatar==1.0.15"
 
 
@@ -21,9 +21,9 @@ class Game(NamedTuple):
     channels: int
     minimal_actions: int
     random: float
-    """A uniform policy's mean, from scripts/minatar_random_scores.py."""
+    """The mean score of a uniformly random policy, from scripts/minatar_random_scores.py."""
     dqn: float
-    """The authors' DQN after 5M frames, read from their plot. docs/minatar.md gives the method."""
+    """The score of the authors' DQN after 5M frames, read from their plot. docs/minatar.md gives the method."""
 
 
 GAMES = {
@@ -36,7 +36,7 @@ GAMES = {
 
 
 class MinAtarGame:
-    """It shows booleans [channels, 10, 10], a channel for each kind of object."""
+    """One MinAtar game. An observation is booleans [channels, 10, 10], with a channel for each kind of object."""
 
     def __init__(self, task: str, conditions: Conditions) -> None:
         from minatar import Environment
@@ -48,7 +48,7 @@ class MinAtarGame:
     def reset(self, seed: int | None) -> NDArray[np.bool_]:
         self._game.seed(seed)
         self._game.reset()
-        # MinAtar's reset keeps it, so the last episode's last action could stick in this one and spoil a replay.
+        # MinAtar's reset keeps the last action, which could then stick in the new episode and spoil a replay.
         self._game.last_action = 0
         self._frames = 0
         return self._observation()
@@ -70,7 +70,7 @@ class FilmedMinAtarGame(MinAtarGame):
     CELL_PIXELS = 24
 
     def pictures(self) -> list[NDArray[Any]]:
-        """A colour for each channel, on black. Where objects overlap, the later channel shows."""
+        """Draw each channel in its own colour, on black. Where objects overlap, the later channel shows."""
         from matplotlib import color_sequences
 
         palette = (255 * np.array([(0, 0, 0), *color_sequences["tab10"]])).astype(np.uint8)
@@ -86,7 +86,7 @@ def _spec(task: str, conditions: Conditions) -> TaskSpec:
 
 
 def _respell(name: str) -> str | None:
-    """Such as breakout, MinAtar/SpaceInvaders-v0 or Freeway-MinAtar. A version tells only the action set."""
+    """Return the task for a name such as breakout or MinAtar/Freeway-v0. A version only selects the action set."""
     letters = re.sub(r"minatar|-v[01]$|[\W_]", "", name.casefold())
     return next((task for task in GAMES if task.removeprefix(PREFIX).replace("_", "") == letters), None)
 

@@ -1,4 +1,4 @@
-"""A family's tasks as seen in another observation format. They play as before, so a replay needs no format."""
+"""Wraps a family so that its tasks give another observation format. Episodes are unchanged, so replays ignore it."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -14,40 +14,41 @@ from rl_regimes.utils.text import count, listing
 class Formatted(NamedTuple):
     family: Family
     description: str | None
-    """None for the family's usual format."""
+    """The format in words, or None for the usual one. Runs store and compare this text, so its wording is fixed."""
 
 
 def formatted(family: Family, asked: ObservationFormat | None, where: str) -> Formatted:
     if asked is None:
         return Formatted(family, None)
     if not isinstance(asked, ObservationFormat):
-        raise InputError(Problem(where, f"found {asked!r:.60}.", "give an rl_regimes.plugins.ObservationFormat."))
+        cause = f"found {asked!r:.60}, which is not an observation format."
+        raise InputError(Problem(where, cause, "give an rl_regimes.plugins.ObservationFormat."))
     if family.screens:
-        return _redrawn(family, family.screens, asked)
+        return _with_screens(family, family.screens, asked)
     if impossible := [name for name in asked.stated() if name != "stack"]:
         cause = f"{family.name} tasks have no screen, so {listing(impossible)} cannot be chosen."
-        raise InputError(Problem(where, cause, "ask for a stack alone, or for no format."))
+        raise InputError(Problem(where, cause, f"remove {listing(impossible)} from the format: only stack applies."))
     return _stacked(family, asked.stack) if asked.stack else Formatted(family, None)
 
 
-def _redrawn(family: Family, screens: Screens, asked: ObservationFormat) -> Formatted:
-    whole = replace(screens.usual, **asked.stated())
-    if whole == screens.usual:
+def _with_screens(family: Family, screens: Screens, asked: ObservationFormat) -> Formatted:
+    complete = replace(screens.usual, **asked.stated())
+    if complete == screens.usual:
         return Formatted(family, None)
-    assert isinstance(whole.size, tuple)
-    assert whole.stack
-    channels = whole.stack * (3 if whole.colour else 1)
-    shape = (*whole.size, channels) if whole.channels == "last" else (channels, *whole.size)
+    assert isinstance(complete.size, tuple)
+    assert complete.stack
+    channels = complete.stack * (3 if complete.colour else 1)
+    shape = (*complete.size, channels) if complete.channels == "last" else (channels, *complete.size)
 
     def spec(task: str, conditions: Conditions) -> TaskSpec:
-        stacked = whole.channels == "first" and not whole.colour
+        stacked = complete.channels == "first" and not complete.colour
         return replace(family.spec(task, conditions), observation_shape=shape, stacked=stacked)
 
     def make(task: str, conditions: Conditions) -> Environment:
-        return screens.make(task, conditions, whole)
+        return screens.make(task, conditions, complete)
 
-    picture = f"{whole.size[0]}x{whole.size[1]} {'colour' if whole.colour else 'grey'}"
-    description = f"{picture}, {count(whole.stack, 'frame')}, channels {whole.channels}"
+    picture = f"{complete.size[0]}x{complete.size[1]} {'colour' if complete.colour else 'grey'}"
+    description = f"{picture}, {count(complete.stack, 'frame')}, channels {complete.channels}"
     return Formatted(replace(family, spec=spec, make=make), description)
 
 
@@ -63,7 +64,7 @@ def _stacked(family: Family, depth: int) -> Formatted:
 
 
 class _Stack:
-    """The latest observations, oldest first, with zeros before an episode's start."""
+    """An environment that stacks the latest observations, oldest first, with zeros before an episode's start."""
 
     def __init__(self, environment: Environment, depth: int) -> None:
         self._environment, self._depth = environment, depth

@@ -8,7 +8,7 @@ import hashlib
 
 
 def _derive(*parts: object) -> int:
-    """The first 31 bits of a SHA-256, since ale-py takes no seed of 2**31 or more."""
+    """Return the first 31 bits of the parts' SHA-256, since ale-py takes no seed of 2**31 or more."""
     digest = hashlib.sha256("/".join(map(str, parts)).encode()).digest()
     return int.from_bytes(digest[:4], "big") >> 1
 
@@ -18,7 +18,7 @@ def evaluation_seed(task: str, run_seed: int, step: int, episode: int) -> int:
 
 
 def exploration_seed(episode_seed: int) -> int:
-    """For the random actions of an evaluation episode, apart from the environment's own stream."""
+    """Return the seed of an evaluation episode's random actions, which is separate from the environment's."""
     return _derive("explore", episode_seed)
 
 

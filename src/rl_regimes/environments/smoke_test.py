@@ -1,4 +1,4 @@
-"""Tries a Gymnasium id before anything is trained on it."""
+"""Checks that a Gymnasium id can be used, before anything is trained on it."""
 
 import time
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ RANDOM_SECONDS = 2
 
 
 def try_out(task: str, conditions: Conditions, where: str) -> None:
-    """Raises `InputError` unless the task can be trained on, evaluated to the end of an episode, and replayed."""
+    """Raise `InputError` unless the task can be trained on, evaluated to the end of an episode, and replayed."""
     from rl_regimes.environments.spaces import UnfitError  # It imports Gymnasium.
 
     if task not in registrations():
@@ -31,11 +31,11 @@ def try_out(task: str, conditions: Conditions, where: str) -> None:
         fix = "choose a task with a few discrete actions and observations of one size, or register a wrapped one."
         raise InputError(Problem(where, f"{task} {error}.", fix)) from None
     except Exception as error:
-        fix = "install what it needs, or mend it."
+        fix = "install what the environment needs, or correct that error in its code."
         raise InputError(Problem(where, f"{task} cannot be played: {explained(error)}.", fix)) from None
     if first != second:
         cause = f"{task} plays differently from the same seed and actions, so its episodes could not be replayed."
-        raise InputError(Problem(where, cause, "have it draw every random number from self.np_random."))
+        raise InputError(Problem(where, cause, "make the environment draw only from self.np_random."))
     if not (registrations()[task].max_episode_steps or conditions.max_episode_frames):
         cause = f"{task} has no time limit, so an evaluation might never end."
         raise InputError(Problem(where, cause, "set max_episode_frames in the regime's conditions."))
@@ -44,7 +44,7 @@ def try_out(task: str, conditions: Conditions, where: str) -> None:
 def _unregistered(task: str, where: str) -> Problem:
     module, _, name = task.rpartition(":")
     if module:
-        cause = f"{task!r} names a module, and nothing that a file names is imported."
+        cause = f"{task!r} names a module, but for safety a task's id never causes an import."
         fix = f"write {name!r}, and call rl_regimes.register({module!r}) first."
         return Problem(where, cause, fix, cli_fix=f"write {name!r}, and add --plugin {module} to the command.")
     unknown = unknown_name(where, "Gymnasium id", task, registrations())
@@ -61,11 +61,11 @@ def _unregistered(task: str, where: str) -> Problem:
 def _trace(environment: Environment, actions: int) -> list[object]:
     start = environment.reset(0).tobytes()
     steps = islice(_random_play(environment, actions, np.random.default_rng(0)), TRIED_STEPS)
-    return [start, *((each.observation.tobytes(), repr(each[1:])) for each in steps)]
+    return [start, *((outcome.observation.tobytes(), repr(outcome[1:])) for outcome in steps)]
 
 
 def _random_play(environment: Environment, actions: int, generator: np.random.Generator) -> Iterator[Outcome]:
-    """To the end of the episode that is under way."""
+    """Yield the outcomes of random actions, until the current episode ends."""
     while True:
         environment.send(int(generator.integers(actions)))
         yield (outcome := environment.receive())
@@ -74,12 +74,12 @@ def _random_play(environment: Environment, actions: int, generator: np.random.Ge
 
 
 def known_scores(task: str, conditions: Conditions) -> str:
-    """What can be told of a task's reference scores, for someone who has to state them."""
+    """Describe the score of random play and Gymnasium's threshold, to help a user who must state reference scores."""
     environment, actions = GYMNASIUM.make(task, conditions), GYMNASIUM.spec(task, conditions).actions
     generator, scores, deadline = np.random.default_rng(0), list[float](), time.monotonic() + RANDOM_SECONDS
     while len(scores) < 2 or (len(scores) < RANDOM_EPISODES and time.monotonic() < deadline):
         environment.reset(len(scores))
-        scores.append(sum(each.reward for each in _random_play(environment, actions, generator)))
+        scores.append(sum(outcome.reward for outcome in _random_play(environment, actions, generator)))
     error, threshold = stdev(scores) / len(scores) ** 0.5, registrations()[task].reward_threshold
     found = f"Random play earned {fmean(scores):.4g} ± {error:.2g} over {count(len(scores), 'episode')}"
     return f"{found}." if threshold is None else f"{found}, and Gymnasium's reward_threshold is {threshold:g}."

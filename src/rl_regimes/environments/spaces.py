@@ -1,4 +1,4 @@
-"""Gymnasium's spaces as an agent meets them: one array to see, and actions numbered from 0."""
+"""Converts Gymnasium's spaces to what an agent uses: one array for an observation, and actions numbered from 0."""
 
 from math import prod
 from typing import Any
@@ -13,11 +13,11 @@ MAX_OBSERVATION_SIZE = 10**7
 
 
 class UnfitError(ValueError):
-    """The harness cannot play a task. The text follows the task's name."""
+    """The harness cannot play a task. The message is a phrase to follow the task's name, such as "has 300 actions"."""
 
 
 def numbered_actions(space: spaces.Space[Any]) -> list[Any]:
-    """Every action of the space. Several choices at once are numbered with the last one changing fastest."""
+    """List every action of the space. Combinations of several choices are ordered with the last changing fastest."""
     if isinstance(space, spaces.Discrete):
         _require_few(int(space.n))
         return list(range(int(space.start), int(space.start + space.n)))
@@ -56,6 +56,6 @@ class Observations:
                 self.dtype = "uint8"
 
     def array(self, observation: Any) -> NDArray[Any]:
-        """Always a copy: a task may write its next observation over this one."""
+        """Return the observation as a new array, since a task may overwrite its own with the next observation."""
         laid_out = np.transpose(observation, self._axes) if self._axes else spaces.flatten(self._space, observation)
         return np.array(laid_out, self.dtype, order="C").reshape(self.shape)

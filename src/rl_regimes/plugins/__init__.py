@@ -1,4 +1,4 @@
-"""Everything that a plugin needs. See docs/plugins.md."""
+"""The interfaces and types that a plugin uses to add algorithms, tasks, regimes, metrics, rules or file formats."""
 
 from rl_regimes.plugins.agent import (
     Agent,

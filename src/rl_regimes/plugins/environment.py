@@ -1,4 +1,4 @@
-"""What the harness needs from a family of tasks."""
+"""The interface between the training harness and a family of tasks."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,13 +13,16 @@ from rl_regimes.schemas.definitions.regime import Conditions, ReferenceTable
 
 @dataclass(frozen=True)
 class TaskSpec:
-    """What an agent sees and may do. Runs whose tasks have equal specs can train in one cohort."""
+    """A task's observations and actions. Runs whose tasks have equal specs can be trained together in one cohort."""
 
     observation_shape: tuple[int, ...]
+    """The shape of one observation, such as `(4, 84, 84)` on Atari."""
     observation_dtype: str
+    """The name of the observation's NumPy type, such as `"uint8"` or `"float32"`."""
     actions: int
+    """The number of discrete actions. They are numbered from 0."""
     stacked: bool = False
-    """Whether an observation is the latest frames, oldest first, with zeros before an episode's start."""
+    """Whether the first axis holds the latest frames, oldest first, with zeros before an episode's start."""
 
     @property
     def pixels(self) -> bool:
@@ -29,16 +32,25 @@ class TaskSpec:
 
 @dataclass(frozen=True)
 class ObservationFormat:
-    """What an agent asks to see. Whatever is left out is as usual for the family. Only `stack` needs no screen."""
+    """The observations that an algorithm asks for. A field that is None takes the usual value of the task's family.
+
+    Only `stack` applies to a family that has no `Screens`.
+
+    Raises:
+        InputError: If a field has the wrong type or is out of range.
+    """
 
     size: int | tuple[int, int] | None = None
-    """A square's side, or a height and a width."""
+    """The side of a square image or a `(height, width)` pair, in pixels from 1 to 512. It is kept as a pair."""
     colour: bool | None = None
-    """RGB, or else grey."""
+    """True for RGB images, or False for greyscale."""
     stack: int | None = None
-    """How many of the latest frames, oldest first, with zeros before an episode's start."""
+    """The number of latest frames to stack, from 1 to 64: oldest first, with zeros before an episode's start."""
     channels: Literal["first", "last"] | None = None
-    """The axis that holds the frames, and within each frame its colours."""
+    """`"first"` for `[channels, height, width]` or `"last"` for `[height, width, channels]`.
+
+    The channels are the stacked frames, and within each frame its colours.
+    """
 
     def __post_init__(self) -> None:
         size = self.size if isinstance(self.size, tuple | list | None) else (self.size, self.size)
@@ -46,6 +58,11 @@ class ObservationFormat:
             object.__setattr__(self, name, value)
 
     def stated(self) -> dict[str, Any]:
+        """Return the fields that were given.
+
+        Returns:
+            The value of each field that is not None, by name.
+        """
         return {name: value for name, value in vars(self).items() if value is not None}
 
 
@@ -60,82 +77,135 @@ class _FormatLimits(Model):
 
 
 class Outcome(NamedTuple):
-    """What one action led to."""
+    """The result of one action in one environment."""
 
     observation: NDArray[Any]
+    """The next observation, with the shape and type that the `TaskSpec` gives."""
     reward: float
-    """Raw, never clipped."""
+    """The raw reward, never clipped."""
     terminated: bool
-    """The whole game is over."""
+    """Whether the episode reached a terminal state. In a game with lives, that is the end of the whole game."""
     truncated: bool
-    """The time limit cut the game short."""
+    """Whether the time limit cut the episode short."""
     life_lost: bool = False
+    """Whether a life was lost while the game goes on."""
     frames: int = 1
+    """The number of emulator frames that the step took."""
 
 
 class Environment(Protocol):
-    """One copy of a task. It never resets by itself."""
+    """One instance of a task. A step is split into `send` and `receive`, and the environment never resets itself."""
 
     def reset(self, seed: int | None) -> NDArray[Any]:
-        """Start an episode. With a seed, nothing that happened before affects it."""
+        """Start an episode.
+
+        Args:
+            seed: A seed that fully determines the episode, whatever was played before, or None to continue the current
+                random stream.
+
+        Returns:
+            The first observation, with the shape and type that the `TaskSpec` gives.
+        """
 
     def send(self, action: int) -> None:
-        """Begin a step. The harness sends to every copy before it receives, so they can work at once."""
+        """Begin a step. The harness sends to all environments before it receives, so that they can work in parallel.
 
-    def receive(self) -> Outcome: ...
+        Args:
+            action: The action, from 0 to `TaskSpec.actions - 1`.
+        """
+
+    def receive(self) -> Outcome:
+        """Finish the step that `send` began.
+
+        Returns:
+            The observation, the reward and the end-of-episode flags.
+        """
 
 
 class FilmedEnvironment(Environment, Protocol):
-    """A copy of a task that can be watched. The same seed and actions play as they do in the plain one."""
+    """An environment that can be rendered, for `regimes watch`.
+
+    The same seed and actions must give the same episode as in the environment that `Family.make` returns.
+    """
 
     pictures_per_second: int
+    """The frame rate at which the pictures play at the task's real speed."""
 
     def pictures(self) -> Sequence[NDArray[Any]]:
-        """What the latest reset or step showed, in order. Each is [height, width, 3] of uint8 RGB, at one size."""
+        """Render the latest reset or step.
+
+        Returns:
+            The pictures in order. Each is an RGB array `[height, width, 3]` of uint8, and all have the same size.
+        """
 
 
 class Screens(NamedTuple):
-    """How a family draws its tasks in other formats. Both formats here have every field."""
+    """A family's support for image observations in other sizes, colours and stacks than its usual ones."""
 
     usual: ObservationFormat
+    """The format of the observations from `Family.make`, with every field set."""
     make: Callable[[str, Conditions, ObservationFormat], Environment]
-    """The same seed and actions must play as they do in the usual format."""
+    """The function `make(task, conditions, format)`, which builds an environment. Its format has every field set.
+
+    The same seed and actions must give the same episode as in the usual format.
+    """
 
 
 @dataclass(frozen=True)
 class Family:
-    """Tasks that share an emulator or a library, and a table of reference scores."""
+    """A group of tasks that share an emulator or a library, such as the Atari games, with their reference scores."""
 
     name: str
+    """The id by which regimes and suites refer to the family, such as `atari`."""
     tasks: Sequence[str]
+    """The ids of the family's tasks."""
     spec: Callable[[str, Conditions], TaskSpec]
+    """The function `spec(task, conditions)`, which describes a task's observations and actions."""
     make: Callable[[str, Conditions], Environment]
+    """The function `make(task, conditions)`, which builds one environment."""
     reference: ReferenceTable
+    """The default table of the scores that normalise to 0 and to 1 on each task."""
     frames_per_step: int = 1
+    """The number of emulator frames in one agent step, which is the frame skip."""
     respell: Callable[[str], str | None] = lambda name: None
-    """The task that another spelling of its name means."""
+    """A function from another spelling of a task's name, such as `ALE/Pong-v5`, to the task's id, or to None."""
     conditions: Sequence[str] = ("max_episode_frames",)
-    """Those of sticky_action_probability, action_set, noop_max and max_episode_frames that `make` obeys."""
+    """The conditions that `make` obeys, of sticky_action_probability, action_set, noop_max and max_episode_frames."""
     emulator: Callable[[str], Mapping[str, str]] = lambda task: {}
-    """The versions and checksums that decide how a task plays. Runs record them, and a replay needs the same."""
+    """A function from a task to the versions and checksums that decide how it plays.
+
+    Runs record them, and their episodes are replayed only where they match.
+    """
     rounding: Callable[[], str] | None = None
-    """A fingerprint of how this machine rounds what the tasks compute. Where it differs, a replay may go astray."""
+    """A function that returns a fingerprint of how this machine rounds the floating-point arithmetic of the tasks.
+
+    If it differs from the run's, an episode that does not replay to its score is not counted as a fault.
+    """
     other_references: Sequence[ReferenceTable] = ()
-    """Tables that a leaderboard or an analysis may be asked to normalise by instead."""
+    """Other tables of reference scores, which a leaderboard or an analysis may be asked to normalise by."""
     make_filmed: Callable[[str, Conditions], FilmedEnvironment] | None = None
-    """As `make`, for `regimes watch`. Without it the family's episodes cannot be drawn."""
+    """A function like `make` whose environment can be rendered. Without it, `regimes watch` refuses the tasks."""
     thread_safe: bool = False
-    """Whether different copies may be made, reset and played on different threads at once."""
+    """Whether different environments may be built, reset and stepped on different threads at once."""
     screens: Screens | None = None
-    """Without it, an agent can ask for nothing but a stack of the usual observations."""
+    """The support for other image formats. Without it, an agent can ask only for a stack of the usual observations."""
     slow_to_make: bool = False
-    """If it is also `thread_safe`, a cohort's copies are spread over one process for each core that is free."""
+    """Whether `make` is slow. If the family is also `thread_safe`, its environments are spread over processes."""
     missing_package: Callable[[], str | None] = lambda: None
-    """Returns the command that installs what `make` needs, if that is optional and absent."""
+    """A function that returns the command to install an optional package that `make` needs, or None if it is there."""
 
     @property
     def tables(self) -> Mapping[str, ReferenceTable]:
+        """All of the family's tables of reference scores, by name, with the default first."""
         return {table.name: table for table in (self.reference, *self.other_references)}
 
     def task(self, name: str) -> str | None:
+        """Look up a task by any spelling of its name.
+
+        Args:
+            name: The task's id, or a spelling that `respell` knows.
+
+        Returns:
+            The task's id, or None if the family has no such task.
+        """
         return name if name in self.tasks else self.respell(name)

@@ -1,4 +1,4 @@
-"""Calls one plugin's hooks, apart from every other's, and refuses what is amiss with them."""
+"""Checks and calls one plugin's hooks, in isolation from every other plugin."""
 
 import difflib
 from collections.abc import Iterable, Iterator, Mapping
@@ -15,7 +15,10 @@ class NoHooksError(InputError):
 
 
 def call_hooks(plugin: object, where: str, item_types: Mapping[str, type]) -> list[tuple[str, Any]]:
-    """Each thing that it offers, with the hook that did. `item_types` has what each hook should return."""
+    """Return a (hook name, item) pair for everything that the plugin's hooks return.
+
+    `item_types` gives the type of the items that each hook must return.
+    """
     manager = pluggy.PluginManager(hooks.ENTRY_POINT_GROUP)
     manager.add_hookspecs(hooks)
     if problems := list(_faulty_hooks(plugin, where, manager, item_types)):
@@ -24,18 +27,19 @@ def call_hooks(plugin: object, where: str, item_types: Mapping[str, type]) -> li
         fix = "add a function such as `regimes_algorithms`, marked with @hookimpl."
         raise NoHooksError(Problem(where, "the plugin has no hooks, so it registers nothing.", fix))
     manager.register(plugin)
-    offers = []
+    returned = []
     for name, item_type in item_types.items():
         for implementation in getattr(manager.hook, name).get_hookimpls():
-            answer = implementation.function()
-            items = list(answer) if isinstance(answer, Iterable) else None
+            result = implementation.function()
+            items = list(result) if isinstance(result, Iterable) else None
             if items is None or not all(isinstance(item, item_type) for item in items):
                 fix = f"return a list of {item_type.__name__} objects."
-                raise InputError(Problem(where, f"{name} returned {answer!r:.80}.", fix))
-            if odd := [item.name for item in items if not _is_name(item.name)]:
-                raise InputError(Problem(where, f"{odd[0]!r:.80} is not a name.", "use plain text, as in 'my-agent'."))
-            offers += [(name, item) for item in items]
-    return offers
+                raise InputError(Problem(where, f"{name} returned {result!r:.80}.", fix))
+            if bad_names := [item.name for item in items if not _is_name(item.name)]:
+                fix = "use printable text with no spaces around it, as in 'my-agent'."
+                raise InputError(Problem(where, f"{bad_names[0]!r:.80} is not a name that can be registered.", fix))
+            returned += [(name, item) for item in items]
+    return returned
 
 
 def _faulty_hooks(
@@ -47,9 +51,9 @@ def _faulty_hooks(
                 unmarked = Problem(where, f"{name} is not marked as a hook.", "write @hookimpl above it.")
                 yield unmarked if name in known else unknown_name(where, "hook", name, known)
             continue
-        meant = marked["specname"] or name
-        if meant not in known and not marked["optionalhook"]:
-            yield unknown_name(where, "hook", meant, known)
+        hook_name = marked["specname"] or name
+        if hook_name not in known and not marked["optionalhook"]:
+            yield unknown_name(where, "hook", hook_name, known)
         elif marked["wrapper"] or marked["hookwrapper"]:
             cause = f"{name} is a wrapper, and a plugin can only add to what others register."
             yield Problem(where, cause, "mark it with a plain @hookimpl, and return a list.")

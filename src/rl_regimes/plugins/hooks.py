@@ -1,4 +1,4 @@
-"""The hooks. Each only registers things, and the built-ins use them too."""
+"""The hooks by which a plugin registers things. The built-in algorithms, tasks and rules use the same hooks."""
 
 from collections.abc import Iterable
 
@@ -15,45 +15,51 @@ ENTRY_POINT_GROUP = "rl_regimes"
 
 hookspec = pluggy.HookspecMarker(ENTRY_POINT_GROUP)
 hookimpl = pluggy.HookimplMarker(ENTRY_POINT_GROUP)
+"""The decorator that marks a plugin's function as a hook.
+
+The function takes no arguments and returns a list of things to register. Its name says of which kind:
+`regimes_algorithms`, `regimes_environments`, `regimes_regimes`, `regimes_suites`, `regimes_metrics`, `regimes_rules`
+or `regimes_readers`.
+"""
 
 
 @hookspec
 def regimes_algorithms() -> Iterable[Algorithm]:
-    """Algorithms that `run` can train."""
+    """Return algorithms that `run` can train."""
     return ()
 
 
 @hookspec
 def regimes_environments() -> Iterable[Family]:
-    """Families of tasks."""
+    """Return families of tasks."""
     return ()
 
 
 @hookspec
 def regimes_regimes() -> Iterable[Regime]:
-    """Training budgets, each with its default conditions and suite."""
+    """Return regimes: training budgets, each with its default conditions and suite."""
     return ()
 
 
 @hookspec
 def regimes_suites() -> Iterable[Suite]:
-    """Named sets of tasks."""
+    """Return suites: named sets of tasks."""
     return ()
 
 
 @hookspec
 def regimes_metrics() -> Iterable[Metric]:
-    """Aggregates for leaderboards and claims."""
+    """Return aggregate metrics for leaderboards and claims."""
     return ()
 
 
 @hookspec
 def regimes_rules() -> Iterable[Rule]:
-    """Rules for `check`. A plugin's are reported apart and never change the verdict."""
+    """Return rules for `check`. A plugin's rules are reported separately, and count only if a policy names them."""
     return ()
 
 
 @hookspec
 def regimes_readers() -> Iterable[Reader]:
-    """Formats that `import` can read."""
+    """Return file formats that `regimes import` can read."""
     return ()

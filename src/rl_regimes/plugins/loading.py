@@ -1,4 +1,4 @@
-"""Plugins that are not installed: a file, a module's name, or objects from a script or a notebook."""
+"""Loads plugins that are not installed: a file, a module's name, or objects from a script or a notebook."""
 
 import os
 import sys
@@ -19,7 +19,7 @@ from rl_regimes.utils.errors import InputError, Problem
 
 
 def add_plugin(registry: Registry, plugin: object) -> None:
-    """`plugin` is a .py file, the name of a module, an `Algorithm`, or anything that has hooks."""
+    """Register a .py file, the name of a module, an `Algorithm`, or any object that has hooks."""
     if isinstance(plugin, Algorithm):
         hooks = SimpleNamespace(regimes_algorithms=hookimpl(lambda: [plugin]))
         registry.register(hooks, f"{plugin.name}, {PASSED_IN}", origins.in_memory(PASSED_IN), strict=True)
@@ -31,21 +31,25 @@ def add_plugin(registry: Registry, plugin: object) -> None:
     except InputError:
         raise
     except (Exception, SystemExit) as error:
-        fix = "install what it needs, or mend the name." if isinstance(error, ImportError) else "mend it."
-        raise InputError(Problem(f"plugin {name}", f"it cannot be loaded: {explained(error)}.", fix)) from error
+        fix = "correct that error in the plugin's code."
+        if isinstance(error, ImportError):
+            fix = "install the missing module, or correct its name."
+        cause = f"the plugin cannot be loaded: {explained(error)}."
+        raise InputError(Problem(f"plugin {name}", cause, fix)) from error
 
 
 def with_algorithms(registry: Registry, algorithms: Sequence[object]) -> Registry:
-    """A copy of the registry that has these too."""
+    """Return a copy of the registry that also has these `Algorithm` objects."""
     extended, given = registry.copy(), dict[str, Algorithm]()
-    for each in algorithms:
-        if not isinstance(each, Algorithm):
-            fix = "give its id, or Algorithm(name, summary, load), where `load()` returns its factory."
-            raise InputError(Problem("algorithm", f"found {each!r:.80}, which is not an Algorithm.", fix))
-        if given.setdefault(each.name, each) != each:
-            raise InputError(Problem(f"algorithm {each.name}", "two have this name.", "give one another name."))
-        if extended.algorithms.get(each.name) != each:
-            add_plugin(extended, each)
+    for algorithm in algorithms:
+        if not isinstance(algorithm, Algorithm):
+            fix = "pass an algorithm's id, or Algorithm(name, summary, load), where `load()` returns its factory."
+            raise InputError(Problem("algorithm", f"found {algorithm!r:.80}, which is not an Algorithm.", fix))
+        if given.setdefault(algorithm.name, algorithm) != algorithm:
+            cause = "two different algorithms were passed with this name."
+            raise InputError(Problem(f"algorithm {algorithm.name}", cause, "give one of them another name."))
+        if extended.algorithms.get(algorithm.name) != algorithm:
+            add_plugin(extended, algorithm)
     return extended
 
 
@@ -57,7 +61,8 @@ def _add(registry: Registry, plugin: object, name: str) -> None:
     elif isinstance(plugin, str):
         plugin = import_module(name)
     if name == BUILT_IN:
-        raise InputError(Problem(f"plugin {name}", "that name is reserved.", "give it another."))
+        cause = f"the name {name!r} is reserved for what rl-regimes itself registers."
+        raise InputError(Problem(f"plugin {name}", cause, "give the plugin another name."))
     if isinstance(plugin, ModuleType) and name != "__main__" and getattr(plugin, "__file__", None):
         registry.register(plugin, name, origins.imported(name, plugin), strict=True)
         registry.loaded_by[name] = argument
@@ -67,21 +72,23 @@ def _add(registry: Registry, plugin: object, name: str) -> None:
 
 
 def _import_file(path: Path) -> ModuleType:
-    """Its folder joins `sys.path`, so that it can import its neighbours and a worker can import it."""
+    """Import a file, and add its folder to `sys.path` so that workers can import it and the modules beside it."""
     where, folder = f"plugin {path}", str(path.parent.resolve())
     if not path.is_file() or path.suffix != ".py":
         raise InputError(Problem(where, "there is no such Python file.", "name a .py file, or an importable module."))
     if "." in path.stem:
-        raise InputError(Problem(where, "Python cannot import a name with a dot in it.", "rename the file."))
+        fix = f"rename the file, for example to {path.stem.replace('.', '_')}.py."
+        raise InputError(Problem(where, "Python cannot import a name with a dot in it.", fix))
     if path.stem.startswith("__"):
-        raise InputError(Problem(where, "it is part of a package.", "install the package, or name it as a module."))
+        fix = "install the package, or give its import name in place of this path."
+        raise InputError(Problem(where, f"{path.name} is part of a package, and cannot be loaded alone.", fix))
     if folder not in sys.path:
         sys.path.append(folder)
     invalidate_caches()
     found = find_spec(path.stem)
     if not (found and found.origin and Path(found.origin).resolve() == path.resolve()):
         raise InputError(Problem(where, f"there is another module named {path.stem}.", "rename the file."))
-    # It may have been edited since, and Python's cache misses an edit that keeps the size within one second.
+    # The file may have been edited, and Python's cache misses an edit within one second that keeps its size.
     sys.modules.pop(path.stem, None)
     with suppress(OSError):
         Path(found.cached or "").unlink()

@@ -1,4 +1,4 @@
-"""What an algorithm that keeps its own training loop gets from the harness, and what it gives back."""
+"""The interface for an algorithm that runs its own training loop, on an environment that the harness lends it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -18,71 +18,143 @@ if TYPE_CHECKING:
     import gymnasium
 
 BatchPolicy = Callable[[NDArray[Any]], ArrayLike]
-"""Observations [episodes, ...] to greedy actions [episodes]. The harness adds the epsilon."""
+"""A function from observations `[episodes, ...]` to greedy actions `[episodes]`. The harness adds the epsilon."""
 
 
 @dataclass(frozen=True)
 class Recurrent:
-    """A policy that remembers. Its evaluation episodes are played one after another."""
+    """A policy with memory, for `Loan.hand_over`. Its evaluation episodes are played one after another."""
 
     new_episode: Callable[[], Callable[[NDArray[Any], int | None, float], ArrayLike]]
-    """Gives `act(observation, last_action, last_reward)`, which returns one greedy action.
+    """A function that starts an episode and returns `act(observation, last_action, last_reward)`.
 
-    `last_action` is the one that was played, which epsilon may have chosen. At first it is None, and the reward 0.
+    `act` takes one observation, with no batch axis, and returns one greedy action. `last_action` is the action that was
+    played, which may have been a random one of epsilon-greedy evaluation. At an episode's start it is None, and
+    `last_reward` is 0.
     """
 
 
 class BudgetSpent(BaseException):
-    """Raised by a step beyond the budget, and caught by the harness. A loop's `except Exception` lets it pass."""
+    """Raised by a lent environment's `step` once the budget of steps is spent, to end the training loop.
+
+    The harness catches it. It is a `BaseException`, so a loop's `except Exception` lets it pass.
+    """
 
 
 class Loan(Protocol):
-    """One run's environment and budget."""
+    """One run's environment and budget of steps, lent to a training loop. `lend` and `OwnLoop.train` provide one.
+
+    The harness counts the steps, stops the loop at the budget, and evaluates the policy that the loop hands over.
+    """
 
     settings: Any
+    """The algorithm's settings, as the run records them."""
     seed: int
-    """For the loop's own random streams. It is derived from the task and the run's seed, and is below 2**31."""
+    """The seed for the loop's random generators. It is derived from the task and the run's seed, and is below 2**31.
+    """
     budget_steps: int
+    """The number of environment steps that the loop must take."""
     schedule_steps: int
-    """The budget that schedules should span. It is not `budget_steps` in a trial."""
+    """The number of steps that schedules should span. It differs from `budget_steps` in a trial, a run cut short."""
     final_score: float | None
-    """The mean of the last evaluation, once the run is finished."""
+    """The mean episode score of the last evaluation, or None until the run has finished."""
 
     @property
     def steps(self) -> int:
-        """Taken so far."""
+        """The number of steps taken so far, in all of the loan's environments together."""
 
     @property
     def env(self) -> "gymnasium.Env[NDArray[Any], Any]":
-        """Its rewards are raw, its episodes are whole games, and its `info` has `life_lost`."""
+        """The Gymnasium environment. Rewards are raw, an episode is a whole game, and `info` has `life_lost`."""
 
     def another_env(self) -> "gymnasium.Env[NDArray[Any], Any]":
-        """A further copy of the task, which draws on the same budget."""
+        """Make a further instance of the task, for example for a vector environment.
+
+        Returns:
+            A Gymnasium environment like `env`, whose steps count against the same budget.
+        """
 
     def hand_over(self, policy: BatchPolicy | Recurrent, capacity: Capacity) -> None:
-        """Give the policy to evaluate, at each of the regime's curve points from now on and at the end."""
+        """Give the harness the policy to evaluate, at each later point of the learning curve and at the end.
+
+        Args:
+            policy: A function from observations `[episodes, ...]` to greedy integer actions `[episodes]`, or a
+                `Recurrent`. The harness adds the regime's epsilon-greedy noise itself.
+            capacity: The model's number of parameters and its value representation.
+
+        Raises:
+            InputError: If an argument has the wrong type, the loan is over, or the call comes from another process.
+        """
 
     def report(self, metrics: Mapping[str, SupportsFloat]) -> None:
-        """Figures for the training log, such as the loss. One that is not finite fails the run."""
+        """Add metrics, such as the loss, to the training log at the current step.
+
+        Args:
+            metrics: A number for each metric's name.
+
+        Raises:
+            FloatingPointError: If a value is not finite. The run then fails, even if the loop catches the error.
+        """
 
 
 class OwnLoop(ABC):
-    """In place of an `AgentFactory`, for an algorithm that steps the environment itself. It has no checkpoints."""
+    """The base class of an algorithm that steps the environment itself. It takes the place of an `AgentFactory`.
+
+    Implement `train`, and return an instance from `Algorithm.load`. Such runs are trained one at a time, and have no
+    checkpoints.
+    """
 
     @abstractmethod
     def train(self, loan: Loan) -> None:
-        """Hand over a policy, and take every step of the budget."""
+        """Train one run. The loop must call `loan.hand_over`, and must take every step of the budget.
+
+        Args:
+            loan: The run's environment, budget, settings and seed.
+        """
 
     def settings(self, regime: Regime) -> BaseModel:
-        """The defaults for a regime. Its fields are what `--set` can change."""
+        """Return the algorithm's default settings in a regime.
+
+        Args:
+            regime: The regime to train in: a training budget, with its tasks and evaluation conditions.
+
+        Returns:
+            A pydantic model, which has no fields unless this is overridden. Its fields are the settings that users can
+            change, with `settings=` or `--set`.
+        """
         return Model()
 
     def observation(self, regime: Regime, settings: Any) -> ObservationFormat | None:
-        """None for the family's usual format."""
+        """Choose the size, colour and stacking of the observations.
+
+        Args:
+            regime: The regime to train in.
+            settings: The algorithm's settings, with the user's changes applied.
+
+        Returns:
+            The format, or None for the usual format of the task's family, which is the default.
+        """
         return None
 
     def resources(self, training: Training) -> Resources:
+        """Say where the algorithm would train, and what a run needs.
+
+        Args:
+            training: The task, the settings and the number of steps.
+
+        Returns:
+            By default, this machine's CPU, with no estimate of memory.
+        """
         return Resources(this_cpu())
 
     def agent(self, training: Training, seeds: Sequence[int]) -> NoReturn:
+        """Refuse to build an agent, since the harness calls `train` instead. Do not override this.
+
+        Args:
+            training: Not used.
+            seeds: Not used.
+
+        Raises:
+            TypeError: Always.
+        """
         raise TypeError(f"{type(self).__name__} keeps its own loop, so the harness cannot step it as an agent")

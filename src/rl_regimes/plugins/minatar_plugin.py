@@ -1,8 +1,8 @@
-"""Keeps alive what was made before MinAtar's names were built in, when the plugin `rl-regimes-minatar` brought them.
+"""Support for submissions that were made with the separate plugin `rl-regimes-minatar`.
 
-That plugin's regimes are version 1, and the built-in ones are version 2, with other settings. A manifest that the
-plugin's runs were written into defines its regimes and its suite itself, so it is recognised, and is read and trained
-on as it always was.
+That plugin's regimes are version 1. The built-in regimes of the same names are version 2, and have other settings.
+A manifest with the plugin's runs defines its regimes and its suite itself. It is recognised by those definitions, and
+is then read and trained under version 1.
 """
 
 from collections.abc import Collection
@@ -15,7 +15,7 @@ from rl_regimes.schemas.files.manifest import Manifest
 PROVIDER = "rl-regimes-minatar"
 FAMILY, SUITE, PLUGINS_REGIMES = "minatar", "minatar-5", ("minatar-100k", "minatar-1m")
 ONCE_FREE_NAMES = {SUITE, *PLUGINS_REGIMES, "minatar-5m"}
-"""Manifests and studies could define these for themselves, and so still may."""
+"""The built-in names that a manifest or a study file may still define for itself."""
 CURVE_POINTS = 5
 SETTINGS: dict[str, JsonValue] = {
     "convolutions": [[16, 3, 1]],
@@ -26,7 +26,7 @@ SETTINGS: dict[str, JsonValue] = {
     "epsilon_decay_steps": 10_000,
     "learning_rate": 5e-4,
 }
-"""What version 1 changes in the control regimes' settings."""
+"""The settings in which version 1 differs from the control regimes."""
 
 
 def has_version_1(manifest: Manifest) -> bool:
@@ -60,7 +60,7 @@ def with_version_1(registry: Registry) -> Registry:
 
 
 def without_built_in(defined: Collection[str], registry: Registry) -> Registry:
-    """Return the registry without those of MinAtar's built-in regimes and suite whose names the user has `defined`."""
+    """Return the registry without any built-in MinAtar regime or suite whose name is among those `defined`."""
     if not (names := ONCE_FREE_NAMES.intersection(defined)):
         return registry
     freed = registry.copy()

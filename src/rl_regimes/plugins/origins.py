@@ -1,4 +1,4 @@
-"""What a run records of the code behind it. Code that can be edited in place is known by a digest."""
+"""The record of which code produced a run. Code that can be edited in place is identified by a digest."""
 
 import hashlib
 import io
@@ -20,7 +20,7 @@ from rl_regimes.schemas.files.run import Provider
 from rl_regimes.utils.errors import InputError, Problem
 
 Origin = Callable[[Any], Provider]
-"""Asked about a registered item when it is about to be used, since its code may have been edited by then."""
+"""A function that gives a registered item's provider. It is called at each use, since the code may have been edited."""
 
 
 def fixed(distribution: str, version: str | None = None) -> Origin:
@@ -28,38 +28,41 @@ def fixed(distribution: str, version: str | None = None) -> Origin:
 
 
 def installed(point: EntryPoint) -> Origin:
-    """An editable install keeps its version through every edit, so its source's digest is added."""
+    """Return an installed plugin's origin. An editable install keeps its version when edited, so it gets a digest."""
     if not (distribution := point.dist):
         return fixed(point.name)
     if not json.loads(distribution.read_text("direct_url.json") or "{}").get("dir_info", {}).get("editable"):
         return fixed(distribution.name, distribution.version)
-    joint = "." if "+" in distribution.version else "+"
+    separator = "." if "+" in distribution.version else "+"
 
     def origin(item: object) -> Provider:
         digest = _source_digest(sys.modules.get(point.module.partition(".")[0]))
         return Provider(
-            distribution=distribution.name, version=joint.join(filter(None, (distribution.version, digest)))
+            distribution=distribution.name, version=separator.join(filter(None, (distribution.version, digest)))
         )
 
     return origin
 
 
 def imported(name: str, module: ModuleType) -> Origin:
-    """Workers import it afresh, so after an edit they would train other code than the planner has."""
+    """Return the origin of a plugin's file or module, which refuses to answer once the source has been edited.
+
+    Workers import the module afresh, so after an edit they would train other code than this process planned with.
+    """
     digest = _source_digest(module)
 
     def origin(item: object) -> Provider:
         if _source_digest(module) != digest:
-            raise InputError(
-                Problem(f"plugin {name}", "it has changed since it was loaded.", "register its file again.")
-            )
+            cause = "the plugin's source has changed since it was loaded."
+            fix = "call rl_regimes.register with it again."
+            raise InputError(Problem(f"plugin {name}", cause, fix, cli_fix="run the command again."))
         return Provider(distribution=name, version=digest)
 
     return origin
 
 
 def in_memory(name: str) -> Origin:
-    """For objects of a script or a notebook, which are pickled for the workers with their code."""
+    """Return the origin of objects from a script or a notebook, which are pickled for the workers with their code."""
 
     def origin(item: Any) -> Provider:
         if not isinstance(item, Algorithm | Family):
@@ -68,17 +71,17 @@ def in_memory(name: str) -> Origin:
         try:
             reader.dump(item)
         except Exception as error:
-            fix = "make open files, locks and the like inside the agent, or move it into a file and register that."
-            cause = f"it cannot be sent to a worker process: {explained(error)}."
+            fix = "create open files, locks and the like inside the agent, or move the code to a file and register it."
+            cause = f"the object cannot be pickled to be sent to a worker process: {explained(error)}."
             raise InputError(Problem(f"plugin {name}: {item.name}", cause, fix)) from None
         reader.found.add(described(item.load if isinstance(item, Algorithm) else item))
-        return Provider(distribution=name, version=digest_of(each.encode() for each in sorted(reader.found)))
+        return Provider(distribution=name, version=digest_of(text.encode() for text in sorted(reader.found)))
 
     return origin
 
 
 class _CodeReader(cloudpickle.Pickler):  # type: ignore[misc]
-    """Notes the code that a pickle carries, and the values that it reads. Where it was typed is left out."""
+    """A pickler that collects the code in a pickle and the values that it reads, but not file names or line numbers."""
 
     def __init__(self) -> None:
         super().__init__(io.BytesIO())
@@ -98,7 +101,7 @@ class _CodeReader(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 def _source_digest(module: ModuleType | None) -> str | None:
-    """Of a module's file, or of every Python file of a package."""
+    """Return the digest of a module's file, or of all the Python files of a package."""
     files = [path for folder in getattr(module, "__path__", ()) for path in sorted(Path(folder).rglob("*.py"))]
     files = files or [Path(getattr(module, "__file__", None) or "")]
     return digest_of(path.read_bytes() for path in files if path.is_file())

@@ -1,4 +1,4 @@
-"""Everything that the built-ins and the installed plugins register, by name."""
+"""The registry of everything that the built-ins and the plugins provide, by name."""
 
 import copy
 import logging
@@ -24,7 +24,7 @@ from rl_regimes.utils.text import listing, printable, spelling_key
 BUILT_IN = "built-in"
 RESERVED_ALGORITHM_NAMES = ("core", "all", "none")
 ABSORBED_PLUGINS = ("rl_regimes_minatar",)
-"""Modules whose offers are all built in. They may still be installed or named, and add nothing."""
+"""Plugin modules whose contents are all built in. Installing or naming one is allowed, and adds nothing."""
 
 logger = logging.getLogger("rl_regimes")
 
@@ -38,17 +38,17 @@ Item = TypeVar("Item", bound=Named)
 
 
 class Catalog(dict[str, Item]):
-    """The registered things of one kind, and which plugin each came from."""
+    """The registered items of one kind, by name, and the plugin that each came from."""
 
     def __init__(self, kind: str, item_type: type[Item]) -> None:
         super().__init__()
         self.kind, self.item_type = kind, item_type
         self.providers: dict[str, str] = {}
         self.rivals: dict[str, str] = {}
-        """For a name that two plugins want, the one that came second."""
+        """For each name that two plugins both register, the plugin that came second."""
 
     def holder(self, name: str) -> str | None:
-        """The registered name that `name` would be taken for."""
+        """Return the registered name that `name` would be confused with, if any."""
         return name if name in self else None
 
     def drop(self, provider: str) -> None:
@@ -64,25 +64,27 @@ class Catalog(dict[str, Item]):
             raise InputError(unknown_name(where, self.kind, name, self))
         if rival := self.rivals.get(name):
             cause = f"the plugins {self.providers[name]} and {rival} both have the {self.kind} {name!r}."
-            raise InputError(Problem(where, cause, "uninstall one of the two."))
+            raise InputError(Problem(where, cause, "uninstall one of the two plugins."))
         return self[name]
 
 
 class Algorithms(Catalog[Algorithm]):
     def holder(self, name: str) -> str | None:
-        known = (
-            each for each in self.values() if spelling_key(name) in map(spelling_key, (each.name, *each.spellings))
-        )
-        return next((each.name for each in known), None)
+        for algorithm in self.values():
+            if spelling_key(name) in map(spelling_key, (algorithm.name, *algorithm.spellings)):
+                return algorithm.name
+        return None
 
 
 class Rules(Catalog[Rule]):
     def holder(self, name: str) -> str | None:
-        """`reg-001` would pass for REG001 in a report."""
-        return next((each for each in self if spelling_key(each) == spelling_key(name)), None)
+        """Ignore case and hyphens, since a reader of a report would take `reg-001` for REG001."""
+        return next((rule_id for rule_id in self if spelling_key(rule_id) == spelling_key(name)), None)
 
 
 class Registry:
+    """A catalog for each kind of item that plugins can register."""
+
     def __init__(self, built_ins: Iterable[object]) -> None:
         self.algorithms = Algorithms("algorithm", Algorithm)
         self.families = Catalog("family", Family)
@@ -119,26 +121,26 @@ class Registry:
         strict: bool = False,
         keep_earlier: bool = False,
     ) -> None:
-        """Call one plugin's hooks. Nothing of it is kept unless all of them succeed.
+        """Call one plugin's hooks, and register their items only if all of the hooks succeed.
 
-        It replaces an earlier plugin of the same name or, if `keep_earlier`, only the items that it offers again.
-        A name that another plugin has earns a warning or, if `strict`, an error.
+        The plugin replaces an earlier one of the same name. With `keep_earlier`, it replaces only the items that it
+        registers again. A name that another plugin already has is a warning or, with `strict`, an error.
         """
         if getattr(plugin, "__name__", None) in ABSORBED_PLUGINS:
             return
         where, catalogs = f"plugin {provider}", self._by_hook
         types = {hook: catalog.item_type for hook, catalog in catalogs.items()}
-        offers = [(catalogs[hook], item) for hook, item in call_hooks(plugin, where, types)]
-        taken = _offered_twice(offers)
+        items = [(catalogs[hook], item) for hook, item in call_hooks(plugin, where, types)]
+        clashes = _duplicate_names(items)
         if strict:
-            taken += [cause for each in offers if (cause := self._clash(*each, provider))]
-        if taken:
-            raise InputError(*(Problem(where, f"{cause}.", "give it another name.") for cause in taken))
+            clashes += [cause for catalog, item in items if (cause := self._clash(catalog, item, provider))]
+        if clashes:
+            raise InputError(*(Problem(where, f"{cause}.", "choose another name.") for cause in clashes))
         if provider != BUILT_IN:
             for catalog in () if keep_earlier else catalogs.values():
                 catalog.drop(provider)
             self.origins[provider] = origin or origins.fixed(provider)
-        for catalog, item in offers:
+        for catalog, item in items:
             if not (cause := self._clash(catalog, item, provider)):
                 catalog[item.name], catalog.providers[item.name] = item, provider
                 continue
@@ -148,14 +150,14 @@ class Registry:
 
     def _clash(self, catalog: Catalog[Any], item: Named, provider: str) -> str | None:
         if catalog is self.algorithms and spelling_key(item.name) in RESERVED_ALGORITHM_NAMES:
-            return f"the name {item.name!r} has another meaning in studies and manifests"
+            return f"the name {item.name!r} is reserved, because it has another meaning in study files and manifests"
         holder = catalog.holder(item.name)
         if holder and catalog.providers[holder] != provider:
             return f"the {catalog.kind} {item.name!r} is taken ({catalog.providers[holder]})"
         return None
 
     def discover(self) -> None:
-        """Register the installed plugins. A broken one is reported and does not stop the rest."""
+        """Register the installed plugins. A broken plugin is reported in a warning, and does not stop the rest."""
         seen = {BUILT_IN}
         for point in sorted(entry_points(group=hooks.ENTRY_POINT_GROUP), key=lambda point: (point.name, point.value)):
             source = f"{point.dist.name} {point.dist.version}" if point.dist else point.value
@@ -169,19 +171,19 @@ class Registry:
             except InputError as error:
                 cause, fix = error.problems[0].cause, error.problems[0].fix
             except (Exception, SystemExit) as error:
-                cause, fix = f"{explained(error)}.", "mend it, or uninstall it."
+                cause, fix = f"{explained(error)}.", "correct that error, or uninstall the plugin."
             logger.warning(
-                "%s", printable(f"Plugin {provider} was not loaded: {cause} Fix: {fix} It is from {source}.")
+                "%s", printable(f"Plugin {provider} was not loaded: {cause} Fix: {fix} The plugin is from {source}.")
             )
 
     def copy(self) -> "Registry":
-        """One to which things can be added for a single call."""
-        twin = copy.copy(self)
-        for name, held in vars(self).items():
-            setattr(twin, name, own := copy.copy(held))
-            if isinstance(own, Catalog):
-                own.providers, own.rivals = dict(own.providers), dict(own.rivals)
-        return twin
+        """Return a copy that can be changed, for example for a single call, without affecting this registry."""
+        duplicate = copy.copy(self)
+        for name, value in vars(self).items():
+            setattr(duplicate, name, copied := copy.copy(value))
+            if isinstance(copied, Catalog):
+                copied.providers, copied.rivals = dict(copied.providers), dict(copied.rivals)
+        return duplicate
 
     def origin(self, catalog: Catalog[Any], name: str) -> Provider:
         return self.origins[catalog.providers[name]](catalog[name])
@@ -191,7 +193,7 @@ class Registry:
         return [self.loaded_by[provider] for provider in providers if provider in self.loaded_by]
 
     def algorithm_spellings(self) -> dict[str, str]:
-        """Each algorithm's id by the `spelling_key` of every name that means it. Built-ins win."""
+        """Map the `spelling_key` of every name of an algorithm to that algorithm's id. Built-ins take precedence."""
         return {
             spelling_key(spelling): algorithm.name
             for algorithm in reversed(self.algorithms.values())
@@ -199,16 +201,16 @@ class Registry:
         }
 
     def suite_of(self, tasks: Iterable[str]) -> Suite | None:
-        """The registered suite that has exactly these tasks."""
+        """Return the registered suite that has exactly these tasks, if any."""
         wanted = set(tasks)
         return next((suite for suite in self.suites.values() if set(suite.tasks) == wanted), None)
 
     def choose_suite(self, family: str, name: str, tasks: Sequence[str] = (), *, where: str = "suite") -> Suite:
-        """The suite of these tasks, in any spelling, or else the one of this name."""
+        """Return the suite of `tasks`, which may be in any spelling, or the suite called `name` if there are none."""
         if not tasks:
             suite = self.suites.find(name, where)
             if suite.family != family:
-                fitting = listing([each.name for each in self.suites.values() if each.family == family], "or")
+                fitting = listing([other.name for other in self.suites.values() if other.family == family], "or")
                 raise InputError(Problem(where, f"{name} has no {family} tasks.", f"use {fitting}."))
             return suite
         known = self.families.find(family, "family")
@@ -218,12 +220,12 @@ class Registry:
         return self.suite_of(ids) or Suite.of_tasks(family, ids)
 
 
-def _offered_twice(offers: Sequence[tuple[Catalog[Any], Named]]) -> list[str]:
+def _duplicate_names(items: Sequence[tuple[Catalog[Any], Named]]) -> list[str]:
     seen: dict[str, Catalog[Any]] = {}
     causes = []
-    for catalog, item in offers:
-        own = seen.setdefault(catalog.kind, type(catalog)(catalog.kind, catalog.item_type))
-        if own.holder(item.name):
-            causes.append(f"it offers the {catalog.kind} {item.name!r} twice")
-        own[item.name] = item
+    for catalog, item in items:
+        earlier = seen.setdefault(catalog.kind, type(catalog)(catalog.kind, catalog.item_type))
+        if earlier.holder(item.name):
+            causes.append(f"the plugin registers the {catalog.kind} {item.name!r} twice")
+        earlier[item.name] = item
     return causes

@@ -1,4 +1,4 @@
-"""A plugin's exception, for a message."""
+"""Summarises a plugin's exception in one line, for a message."""
 
 import os
 import sysconfig
@@ -6,7 +6,7 @@ import traceback
 from pathlib import Path
 
 _OURS = f"{Path(__file__).parents[1]}{os.sep}"
-_LIBRARIES = tuple({sysconfig.get_path(each) for each in ("stdlib", "purelib", "platlib")})
+_LIBRARIES = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
 
 
 def is_users_own(filename: str) -> bool:
@@ -14,12 +14,12 @@ def is_users_own(filename: str) -> bool:
 
 
 def explained(error: BaseException) -> str:
-    """In a line, with the last place that is the user's own code or, failing that, a library's."""
+    """Return the error's type and text, with the last line of the traceback in the user's code, or else a library's."""
     frames = [
-        each
-        for each in traceback.extract_tb(error.__traceback__)
-        if not each.filename.startswith((_OURS, "<")) and not {"importlib", "pluggy"} & set(Path(each.filename).parts)
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not frame.filename.startswith((_OURS, "<")) and not {"importlib", "pluggy"} & set(Path(frame.filename).parts)
     ]
-    frames = [each for each in frames if is_users_own(each.filename)] or frames
+    frames = [frame for frame in frames if is_users_own(frame.filename)] or frames
     place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
     return f"{type(error).__name__}: {error}{place}"

@@ -1,4 +1,4 @@
-"""The values that a function or a class holds, as text that is the same in every process. A pickle's bytes are not."""
+"""Describes the values that a function or class holds, as text. Unlike a pickle, it is the same in every process."""
 
 import dis
 import hashlib
@@ -21,19 +21,19 @@ from rl_regimes.plugins.tracebacks import is_users_own
 
 
 def held_by(thing: FunctionType | type) -> object:
-    """A class's bases and attributes, or a function's globals, closure and defaults."""
+    """Return a class's bases and attributes, or a function's globals, closure and defaults."""
     if isinstance(thing, type):
         declared = thing.model_fields if issubclass(thing, BaseModel) else {}
-        return thing.__bases__, _without_dunders(vars(thing)), {name: each.default for name, each in declared.items()}
+        return thing.__bases__, _without_dunders(vars(thing)), {name: info.default for name, info in declared.items()}
     read = {name: thing.__globals__.get(name) for name in _globals_in(thing.__code__)}
     for name, cell in zip(thing.__code__.co_freevars, thing.__closure__ or (), strict=True):
-        with suppress(ValueError):  # It is not assigned yet.
+        with suppress(ValueError):  # The variable is not assigned yet.
             read[name] = cell.cell_contents
     return _without_dunders(read), thing.__defaults__, thing.__kwdefaults__
 
 
 def described(value: Any, within: tuple[int, ...] = ()) -> str:
-    """Code is known here by its name alone, and a library's object by its type."""
+    """Return a value as text. A function or class is given by its name alone, and a library's object by its type."""
     if id(value) in within:
         return "..."
     inner = partial(described, within=(*within, id(value)))
@@ -61,7 +61,7 @@ def _state(value: Any) -> object:
     if isinstance(value, MethodType):
         return value.__self__, value.__func__
     if is_dataclass(value):
-        return {each.name: getattr(value, each.name, None) for each in fields(value)}
+        return {field.name: getattr(value, field.name, None) for field in fields(value)}
     filename = getattr(sys.modules.get(type(value).__module__), "__file__", None)
     if isinstance(value, BaseModel | Namespace | SimpleNamespace) or not filename or is_users_own(filename):
         return _without_dunders(getattr(value, "__dict__", {}))
@@ -69,13 +69,13 @@ def _state(value: Any) -> object:
 
 
 def _globals_in(code: CodeType) -> Iterator[str]:
-    """`co_names` has attributes too, which a notebook's unrelated variables may be named like."""
-    yield from (each.argval for each in dis.get_instructions(code) if each.opname in ("LOAD_GLOBAL", "LOAD_NAME"))
+    """Yield the global names that the code reads. `co_names` has attributes too, which may match other globals."""
+    yield from (op.argval for op in dis.get_instructions(code) if op.opname in ("LOAD_GLOBAL", "LOAD_NAME"))
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _globals_in(constant)
 
 
 def _without_dunders(values: Mapping[str, Any]) -> dict[str, Any]:
-    """Python and pydantic keep file names, line numbers and addresses in those."""
+    """Drop the names that start with `__`, under which Python and pydantic keep file names, lines and addresses."""
     return {name: value for name, value in values.items() if not name.startswith("__")}

@@ -13,8 +13,8 @@ from rl_regimes.harness.cohort import Cohort
 from rl_regimes.harness.training.checkpoints import Checkpoints
 from rl_regimes.harness.training.trainer import Trainer
 from rl_regimes.plugins import Resumable
-from rl_regimes.testing.clauses import BreachError, Clauses, InapplicableError
-from rl_regimes.testing.recorded_training import Rehearsal, Trace
+from rl_regimes.testing.clauses import ClauseFailedError, Clauses, InapplicableError
+from rl_regimes.testing.recorded_training import RecordedTraining, Trace
 
 
 class AgentClauses(Clauses):
@@ -26,53 +26,55 @@ class AgentClauses(Clauses):
         agent = self._plain.trainer.agent
         if not isinstance(agent, Resumable):
             if getattr(agent, "save", None) or getattr(agent, "restore", None):
-                raise BreachError("It has only one of `save` and `restore`.", "write the other.")
-            raise InapplicableError("It has no `save` and `restore`, so an interrupted run starts again.")
+                raise ClauseFailedError("The agent has only one of `save` and `restore`.", "add the other method.")
+            raise InapplicableError("The agent has no `save` and `restore`, so an interrupted run starts again.")
         with tempfile.TemporaryDirectory() as folder:
-            checkpoints, saved = Checkpoints(Path(folder), self._cohort.record), self._rehearsal()
+            checkpoints, saved = Checkpoints(Path(folder), self._cohort.record), self._new_training()
             checkpoints.save(saved.train_to(self._halfway).trainer)
-            if departure := self._departure(saved.finish(self.steps)):
-                raise BreachError(f"Saving disturbs training: after it, {departure}.", "let `save` change nothing.")
-            restored = Rehearsal(checkpoints.resume(self._cohort, lambda message: None), self._probes)
-        if departure := self._departure(restored.finish(self.steps)):
-            raise BreachError(
-                f"Restored from step {self._halfway:,}, {departure}.",
+            if difference := self._difference_from_plain(saved.finish(self.steps)):
+                raise ClauseFailedError(
+                    f"Saving disturbs training: after a save, {difference}.", "make `save` leave the agent unchanged."
+                )
+            restored = RecordedTraining(checkpoints.resume(self._cohort, lambda message: None), self._probes)
+        if difference := self._difference_from_plain(restored.finish(self.steps)):
+            raise ClauseFailedError(
+                f"Restored from step {self._halfway:,}, {difference}.",
                 "save all that later steps depend on: random streams, counters, optimiser, memory and the last action.",
             )
-        return f"Restored from step {self._halfway:,}, it goes on as the unbroken run does."
+        return f"Restored from step {self._halfway:,}, the run goes on as an uninterrupted one does."
 
     def independence(self) -> str:
         if len(self._cohort.runs) == 1:
-            raise InapplicableError("It trains one run at a time.")
+            raise InapplicableError("The algorithm trains one run at a time.")
         first, second = self._cohort.runs
         for row, runs in enumerate([(first, second._replace(seed=2)), (first._replace(seed=2), second)]):
-            trace = self._rehearsal(replace(self._cohort, runs=runs)).finish(self.steps)
-            if departure := self._departure(trace, slice(row, row + 1)):
-                raise BreachError(
-                    f"A run depends on the others in its cohort: beside another seed, {departure}.",
+            trace = self._new_training(replace(self._cohort, runs=runs)).finish(self.steps)
+            if difference := self._difference_from_plain(trace, slice(row, row + 1)):
+                raise ClauseFailedError(
+                    f"A run depends on the others that train with it: beside another seed, {difference}.",
                     "give each run its own parameters, memory and random stream, or leave `max_cohort` at 1.",
                 )
-        return "A run does not depend on the others in its cohort."
+        return "A run does not depend on the others that train with it."
 
-    def _scout(self) -> Trace:
-        scout = self._rehearsal()
-        untrained = scout.answers()
-        while self._first_change is None and scout.trainer.steps < self.steps:
-            scout.train_to(min(scout.trainer.steps + self._pace.probe_every_steps, self.steps))
-            if not np.array_equal(scout.answers(), untrained):
-                self._first_change = scout.trainer.steps
+    def _train_with_evaluations(self) -> Trace:
+        training = self._new_training()
+        untrained = training.probe_actions()
+        while self._first_change is None and training.trainer.steps < self.steps:
+            training.train_to(min(training.trainer.steps + self._schedule.probe_every_steps, self.steps))
+            if not np.array_equal(training.probe_actions(), untrained):
+                self._first_change = training.trainer.steps
         if self._first_change and self._stop_early:
-            self.steps = min(self.steps, self._first_change + self._pace.learning_steps)
-        scout.train_to(self._halfway).evaluate()
-        return scout.finish(self.steps)
+            self.steps = min(self.steps, self._first_change + self._schedule.learning_steps)
+        training.train_to(self._halfway).evaluate()
+        return training.finish(self.steps)
 
     @property
     def _halfway(self) -> int:
         return ((self._first_change or self.steps) + self.steps) // 2
 
     @cached_property
-    def _plain(self) -> Rehearsal:
-        plain = self._rehearsal()
+    def _plain(self) -> RecordedTraining:
+        plain = self._new_training()
         plain.finish(self.steps)
         return plain
 
@@ -81,21 +83,23 @@ class AgentClauses(Clauses):
         return self._plain.trace
 
     @cached_property
-    def _unrepeated(self) -> str | None:
+    def _repeat_difference(self) -> str | None:
         # A third training is needed only to tell an unseeded agent from one that evaluation disturbs.
         plain = self._plain_trace
-        return self._evaluated.departure_from(plain) and self._rehearsal().finish(self.steps).departure_from(plain)
+        return self._evaluated.first_difference(plain) and self._new_training().finish(self.steps).first_difference(
+            plain
+        )
 
     def _policy_remembers(self) -> bool:
-        def answers_after(history: NDArray[Any]) -> NDArray[Any]:
+        def actions_after(history: NDArray[Any]) -> NDArray[Any]:
             policy = self._plain.trainer.agent.policy()
-            self._plain.answers(policy, history)
-            return self._plain.answers(policy)
+            self._plain.probe_actions(policy, history)
+            return self._plain.probe_actions(policy)
 
-        return not np.array_equal(answers_after(self._probes), answers_after(np.zeros_like(self._probes)))
+        return not np.array_equal(actions_after(self._probes), actions_after(np.zeros_like(self._probes)))
 
     def _reported_capacity(self) -> object:
         return self._plain.trainer.agent.capacity()
 
-    def _rehearsal(self, cohort: Cohort | None = None) -> Rehearsal:
-        return Rehearsal(Trainer(cohort or self._cohort).start(), self._probes)
+    def _new_training(self, cohort: Cohort | None = None) -> RecordedTraining:
+        return RecordedTraining(Trainer(cohort or self._cohort).start(), self._probes)

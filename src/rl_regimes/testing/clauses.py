@@ -1,4 +1,4 @@
-"""The contract's clauses, and what they share whoever owns the training loop."""
+"""The contract's clauses, in the form that is shared by agents and by algorithms with their own training loop."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -10,43 +10,46 @@ from rl_regimes.testing.recorded_training import Trace, sample_observations
 from rl_regimes.utils.text import listing
 
 
-class Pace(NamedTuple):
+class ProbeSchedule(NamedTuple):
+    """How a policy is probed for change: on how many batches of observations, and how often."""
+
     probe_batches: int
     probe_every_steps: int
     learning_steps: int
-    """Taken by an agent after its policy first changes. The checkpoint falls halfway."""
+    """The steps that an agent trains for after its policy first changes. The checkpoint is halfway through them."""
 
 
-VECTORS, IMAGES = Pace(20, 20, 300), Pace(3, 50, 40)
+VECTORS, IMAGES = ProbeSchedule(20, 20, 300), ProbeSchedule(3, 50, 40)
 
 
-class BreachError(Exception):
+class ClauseFailedError(Exception):
     def __init__(self, message: str, fix: str) -> None:
         self.message, self.fix = message, fix
 
 
 class InapplicableError(Exception):
-    """The algorithm has nothing for a clause to judge."""
+    """A clause does not apply to this algorithm."""
 
 
 class UnreachedError(Exception):
-    """A clause rests on one that failed."""
+    """A clause cannot be tested, because it depends on one that failed."""
 
 
 class Clauses(ABC):
-    """A method for each clause, which returns what it saw or raises.
+    """A method for each clause, which returns a message if the clause holds and raises otherwise.
 
-    Each compares a rehearsal with a plain one from which it differs in one thing, and so blames that thing.
+    A plain training has no evaluation or checkpoint before its end. Each clause compares it with a training that
+    differs in one respect, which is then the cause of any difference in their traces.
     """
 
     def __init__(self, cohort: Cohort) -> None:
-        self._cohort, self._pace = cohort, IMAGES if cohort.training.task.pixels else VECTORS
-        self._probes = sample_observations(cohort, self._pace.probe_batches)
+        self._cohort, self._schedule = cohort, IMAGES if cohort.training.task.pixels else VECTORS
+        self._probes = sample_observations(cohort, self._schedule.probe_batches)
         self._first_change: int | None = None
         self.steps = cohort.training.steps
 
     def in_order(self) -> list[Callable[[], str]]:
-        """The others need the first."""
+        """Return the clauses in the order to test them. The others can be tested only if the first passes."""
         return [
             self.actions,
             self.learning,
@@ -58,44 +61,47 @@ class Clauses(ABC):
         ]
 
     def actions(self) -> str:
-        self._evaluated = self._scout()
-        return "It trains and is evaluated with valid actions, and any metrics are finite."
+        self._evaluated = self._train_with_evaluations()
+        return "The algorithm trains and is evaluated with valid actions, and any metrics are finite."
 
     def learning(self) -> str:
         if self._first_change in (None, self.steps):
-            raise BreachError(
-                f"Its policy did not change before step {self.steps:,}, so no update was put to the test.",
-                "if learning starts later, ask for more steps or change that setting.",
+            raise ClauseFailedError(
+                f"The policy did not change before step {self.steps:,}, so no update was tested.",
+                "if learning starts later, check with more steps, or lower the setting that delays it.",
             )
-        return f"Its policy had changed by step {self._first_change:,}, so the other clauses cover updates."
+        return f"The policy had changed by step {self._first_change:,}, so the other clauses cover updates."
 
     def repeats(self) -> str:
-        if departure := self._unrepeated:
-            raise BreachError(
-                f"Trained again from the same seed, {departure}.",
-                "draw every random number from the seed that it is given, and keep no state between runs.",
+        if difference := self._repeat_difference:
+            raise ClauseFailedError(
+                f"Trained again from the same seed, {difference}.",
+                "draw every random number from the seed that the algorithm is given, and keep no state between runs.",
             )
         return "The same seed gives the same run."
 
     def evaluation(self) -> str:
-        if departure := self._departure(self._evaluated):
-            raise BreachError(
-                f"Evaluation disturbs training: after one, {departure}.",
-                "let a policy touch nothing that training uses, such as its random stream or running statistics.",
+        if difference := self._difference_from_plain(self._evaluated):
+            raise ClauseFailedError(
+                f"Evaluation disturbs training: after an evaluation, {difference}.",
+                "do not let the policy change what training uses, such as a random generator or running statistics.",
             )
         if self._policy_remembers():
-            raise BreachError(
-                "Its policy's actions depend on what was evaluated before.",
-                "let a policy remember nothing. If it samples, seed a random stream for it where it is made.",
+            raise ClauseFailedError(
+                "The policy's actions depend on what was evaluated before.",
+                "keep no state in the policy. If it samples, seed a random generator for it when it is made.",
             )
         return "Evaluation neither learns nor disturbs training."
 
     def capacity(self) -> str:
         if not isinstance(capacity := self._reported_capacity(), Capacity):
-            raise BreachError(f"Its capacity is {capacity!r:.80}.", "return a `Capacity`.")
+            raise ClauseFailedError(f"The reported capacity is {capacity!r:.80}.", "return a `Capacity`.")
         if missing := capacity.missing():
-            raise BreachError(f"Its capacity lacks {listing(missing)}.", "report that: principle IV asks for it.")
-        return f"It reports {capacity.parameters:,} parameters and the representation {capacity.representation}."
+            raise ClauseFailedError(
+                f"The reported capacity lacks {listing(missing)}.",
+                f"set {listing(missing)} in the `Capacity`, as principle IV requires.",
+            )
+        return f"The model has {capacity.parameters:,} parameters and the representation {capacity.representation}."
 
     @abstractmethod
     def checkpoint(self) -> str: ...
@@ -103,28 +109,31 @@ class Clauses(ABC):
     @abstractmethod
     def independence(self) -> str: ...
 
-    def _departure(self, trace: Trace, runs: slice = slice(None)) -> str | None:
-        if self._unrepeated:
-            raise UnreachedError("This cannot be judged until runs repeat.")
-        return trace.departure_from(self._plain_trace, runs)
+    def _difference_from_plain(self, trace: Trace, runs: slice = slice(None)) -> str | None:
+        if self._repeat_difference:
+            raise UnreachedError("This clause cannot be tested until `repeats` passes.")
+        return trace.first_difference(self._plain_trace, runs)
 
     @abstractmethod
-    def _scout(self) -> Trace:
+    def _train_with_evaluations(self) -> Trace:
         """Train with evaluations along the way, and note when the policy first changes."""
 
     @property
     @abstractmethod
     def _plain_trace(self) -> Trace:
-        """Of a training that is neither evaluated nor saved before its end."""
+        """The trace of a training that is neither evaluated nor saved before its end."""
 
     @property
     @abstractmethod
-    def _unrepeated(self) -> str | None:
-        """How a second plain training departs from the first."""
+    def _repeat_difference(self) -> str | None:
+        """The first difference between two plain trainings from the same seed, or None."""
 
     @abstractmethod
     def _policy_remembers(self) -> bool:
-        """Two policies are shown different things equally often, so that one that samples draws the same in both."""
+        """Return whether a policy's actions depend on the observations that it was shown before.
+
+        Two policies see different histories of equal length, so a policy that samples draws the same numbers in both.
+        """
 
     @abstractmethod
     def _reported_capacity(self) -> object: ...

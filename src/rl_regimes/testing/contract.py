@@ -1,4 +1,4 @@
-"""Plans a short trial of an algorithm as `run` would, and judges it by each clause."""
+"""Plans a short training of an algorithm as `run` would, and tests each clause of the contract on it."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -14,7 +14,7 @@ from rl_regimes.plugins.loading import with_algorithms
 from rl_regimes.readers.study import read_study
 from rl_regimes.schemas.submission import CORE_ALGORITHMS
 from rl_regimes.testing.agents import AgentClauses
-from rl_regimes.testing.clauses import BreachError, InapplicableError, UnreachedError
+from rl_regimes.testing.clauses import ClauseFailedError, InapplicableError, UnreachedError
 from rl_regimes.testing.loops import LoopClauses
 from rl_regimes.testing.recorded_training import FaultError
 from rl_regimes.testing.report import Clause, ContractReport
@@ -22,33 +22,33 @@ from rl_regimes.utils.errors import InputError, Problem
 from rl_regimes.utils.text import listing, spelling_key
 
 MOST_STEPS = 2_000
-"""How long to wait for a policy to change. A loop of its own cannot be cut short, and takes them all."""
+"""The longest wait for a policy to change. An `OwnLoop` cannot be stopped early, so it takes all of these steps."""
 EPISODE_STEPS = 100
-"""Episodes are cut here, so that evaluations are short and training meets an episode's end."""
+"""The limit on an episode's length, so that evaluations are short and training includes the end of an episode."""
 EPISODES = 3
 
 
-def examine(
+def check_contract(
     algorithm: str | Algorithm, *, regime: str, task: str | None, steps: int | None, settings: Mapping[str, Any]
 ) -> ContractReport:
     cohort = _cohort(algorithm, regime, task, steps, settings)
     own_loop = isinstance(cohort.algorithm.load(), OwnLoop)
     contract = LoopClauses(cohort) if own_loop else AgentClauses(cohort, stop_early=steps is None)
     first, *rest = contract.in_order()
-    clauses = [_judged(first)]
-    clauses += map(_judged if clauses[0].status == "pass" else _unreached, rest)
+    clauses = [_test_clause(first)]
+    clauses += map(_test_clause if clauses[0].status == "pass" else _unreached, rest)
     return ContractReport(
         algorithm=cohort.algorithm.name,
         provider=str(cohort.providers["algorithm"]),
         regime=regime,
         task=cohort.runs[0].task,
         steps=contract.steps,
-        passed=all(each.status != "fail" for each in clauses),
+        passed=all(clause.status != "fail" for clause in clauses),
         clauses=tuple(clauses),
     )
 
 
-def _judged(clause: Callable[[], str]) -> Clause:
+def _test_clause(clause: Callable[[], str]) -> Clause:
     name = clause.__name__
     try:
         return Clause(name=name, status="pass", message=clause())
@@ -56,18 +56,20 @@ def _judged(clause: Callable[[], str]) -> Clause:
         return Clause(name=name, status="not_applicable", message=str(error))
     except UnreachedError as error:
         return Clause(name=name, status="not_reached", message=str(error))
-    except BreachError as error:
+    except ClauseFailedError as error:
         return Clause(name=name, status="fail", message=error.message, fix=error.fix)
     except InputError as error:
-        return Clause(name=name, status="fail", message=f"It failed: {error.problems[0].cause}")
+        return Clause(name=name, status="fail", message=f"The algorithm failed: {error.problems[0].cause}")
     except (Exception, SystemExit) as error:
         fault = error.fault if isinstance(error, FaultError) else fault_of(error)
         traceback = fault.traceback if fault.has_traceback else None
-        return Clause(name=name, status="fail", message=f"It failed: {fault.cause}.", traceback=traceback)
+        return Clause(name=name, status="fail", message=f"The algorithm failed: {fault.cause}.", traceback=traceback)
 
 
 def _unreached(clause: Callable[[], str]) -> Clause:
-    return Clause(name=clause.__name__, status="not_reached", message="This cannot be judged until it trains.")
+    return Clause(
+        name=clause.__name__, status="not_reached", message="This clause cannot be tested until `actions` passes."
+    )
 
 
 def _cohort(
@@ -76,7 +78,8 @@ def _cohort(
     known = registry() if isinstance(algorithm, str) else with_algorithms(registry(), [algorithm])
     name = algorithm if isinstance(algorithm, str) else algorithm.name
     if spelling_key(name) == "core":
-        raise InputError(Problem(f"algorithm {name}", "it names several.", f"check {listing(CORE_ALGORITHMS, 'or')}."))
+        cause = f"{name!r} stands for all of the core baselines, but only one algorithm can be checked at a time."
+        raise InputError(Problem(f"algorithm {name}", cause, f"name one of {listing(CORE_ALGORITHMS, 'or')}."))
     full = known.regimes.find(regime, "regime")
     arguments = {
         "algorithms": [name],

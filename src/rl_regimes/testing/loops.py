@@ -20,22 +20,22 @@ from rl_regimes.testing.recorded_training import TIMINGS, FaultError, Trace
 EVALUATIONS = 4
 
 
-class _WatchedLoan(CountedLoan):
-    """Keeps a trace, and looks at the policy every so many steps until it has changed."""
+class _RecordedLoan(CountedLoan):
+    """A loan that records a trace, and probes the policy at regular steps until the policy has changed."""
 
     def __init__(self, cohort: Cohort, probes: NDArray[Any], probe_every_steps: int | None = None) -> None:
-        super().__init__(cohort, self._watch)
-        self._probes, self._every = probes[:, 0], probe_every_steps
-        self._given: BatchPolicy | Recurrent | None = None
-        self._looks: dict[int, NDArray[Any]] = {}
+        super().__init__(cohort, self._probe_if_due)
+        self._probes, self._probe_every_steps = probes[:, 0], probe_every_steps
+        self._handed_policy: BatchPolicy | Recurrent | None = None
+        self._actions_by_step: dict[int, NDArray[Any]] = {}
         self.trace = Trace()
         self.first_change: int | None = None
 
     @property
-    def was_watched(self) -> bool:
-        return bool(self._looks)
+    def was_probed(self) -> bool:
+        return bool(self._actions_by_step)
 
-    def train(self) -> "_WatchedLoan":
+    def train(self) -> "_RecordedLoan":
         with closing(self):
             try:
                 self.run = train_own_loop(cast(OwnLoop, self._cohort.algorithm.load()), self)
@@ -45,7 +45,7 @@ class _WatchedLoan(CountedLoan):
 
     def hand_over(self, policy: BatchPolicy | Recurrent, capacity: Capacity) -> None:
         super().hand_over(policy, capacity)
-        self._given = policy
+        self._handed_policy = policy
 
     def report(self, metrics: Mapping[str, SupportsFloat]) -> None:
         super().report(metrics)
@@ -58,22 +58,29 @@ class _WatchedLoan(CountedLoan):
         self.trace.seen[self.steps + 1, "experience"] = np.array([[seen, outcome.reward]])
         return super().charge(outcome, episode_score)
 
-    def answers(self, probes: NDArray[Any]) -> NDArray[Any]:
-        """For probes [batches, episodes, ...]. A policy that remembers sees each batch as one episode."""
-        assert self._given
-        if not isinstance(self._given, Recurrent):
-            return np.array([self._given(batch.copy()) for batch in probes])
+    def probe_actions(self, probes: NDArray[Any]) -> NDArray[Any]:
+        """Return the actions on probes [batches, episodes, ...]. A recurrent policy sees each batch as one episode."""
+        assert self._handed_policy
+        if not isinstance(self._handed_policy, Recurrent):
+            return np.array([self._handed_policy(batch.copy()) for batch in probes])
         chosen = []
         for batch in probes:
-            act = self._given.new_episode()
-            chosen += [np.ravel(act(each.copy(), 0 if index else None, 0.0)) for index, each in enumerate(batch)]
+            act = self._handed_policy.new_episode()
+            chosen += [
+                np.ravel(act(observation.copy(), 0 if index else None, 0.0)) for index, observation in enumerate(batch)
+            ]
         return np.array(chosen)
 
-    def _watch(self, steps: int) -> None:
-        due = self._every and steps % self._every == 0 and 0 < steps < self.budget_steps and steps not in self._looks
-        if due and self._given and self.first_change is None:
-            self._looks[steps] = self.answers(self._probes)
-            if not np.array_equal(self._looks[steps], self._looks[min(self._looks)]):
+    def _probe_if_due(self, steps: int) -> None:
+        due = (
+            self._probe_every_steps
+            and steps % self._probe_every_steps == 0
+            and 0 < steps < self.budget_steps
+            and steps not in self._actions_by_step
+        )
+        if due and self._handed_policy and self.first_change is None:
+            self._actions_by_step[steps] = self.probe_actions(self._probes)
+            if not np.array_equal(self._actions_by_step[steps], self._actions_by_step[min(self._actions_by_step)]):
                 self.first_change = steps
 
 
@@ -82,48 +89,48 @@ class LoopClauses(Clauses):
         super().__init__(replace(cohort, runs=cohort.runs[:1]))
 
     def learning(self) -> str:
-        if not self._watched:
-            raise InapplicableError("It hands over its policy at the end, so no change in it can be seen.")
+        if not self._was_probed:
+            raise InapplicableError("The loop hands over its policy only at the end, so no change can be seen.")
         return super().learning()
 
     def checkpoint(self) -> str:
-        raise InapplicableError("A loop of its own has no checkpoints, so an interrupted run starts again.")
+        raise InapplicableError("An `OwnLoop` has no checkpoints, so an interrupted run starts again.")
 
     def independence(self) -> str:
-        raise InapplicableError("It trains one run at a time.")
+        raise InapplicableError("The algorithm trains one run at a time.")
 
-    def _scout(self) -> Trace:
-        scout = self._trained(max(1, self.steps // EVALUATIONS), self._pace.probe_every_steps)
-        self._first_change, self._watched = scout.first_change, scout.was_watched
-        return scout.trace
+    def _train_with_evaluations(self) -> Trace:
+        loan = self._trained(max(1, self.steps // EVALUATIONS), self._schedule.probe_every_steps)
+        self._first_change, self._was_probed = loan.first_change, loan.was_probed
+        return loan.trace
 
     @cached_property
-    def _twins(self) -> list[tuple[_WatchedLoan, NDArray[Any]]]:
-        """Two plain trainings, each with its policy's answers after another history."""
-        twins, probes = [], self._probes[:, 0]
+    def _plain_pair(self) -> list[tuple[_RecordedLoan, NDArray[Any]]]:
+        """Two plain trainings, each with its policy's actions on the probes after a different history."""
+        pair, probes = [], self._probes[:, 0]
         for history in (probes, np.zeros_like(probes)):
             loan = self._trained()
-            loan.answers(history)
-            twins.append((loan, loan.answers(probes)))
-        return twins
+            loan.probe_actions(history)
+            pair.append((loan, loan.probe_actions(probes)))
+        return pair
 
     @property
     def _plain_trace(self) -> Trace:
-        return self._twins[0][0].trace
+        return self._plain_pair[0][0].trace
 
     @property
-    def _unrepeated(self) -> str | None:
-        (first, _), (second, _) = self._twins
-        rescored = "its evaluation differs" if first.run.evaluations != second.run.evaluations else None
-        return second.trace.departure_from(first.trace) or rescored
+    def _repeat_difference(self) -> str | None:
+        (first, _), (second, _) = self._plain_pair
+        rescored = "the run's evaluation differs" if first.run.evaluations != second.run.evaluations else None
+        return second.trace.first_difference(first.trace) or rescored
 
     def _policy_remembers(self) -> bool:
-        (_, first), (_, second) = self._twins
+        (_, first), (_, second) = self._plain_pair
         return not np.array_equal(first, second)
 
     def _reported_capacity(self) -> object:
-        return self._twins[0][0].run.capacity
+        return self._plain_pair[0][0].run.capacity
 
-    def _trained(self, curve_every_steps: int | None = None, probe_every_steps: int | None = None) -> _WatchedLoan:
+    def _trained(self, curve_every_steps: int | None = None, probe_every_steps: int | None = None) -> _RecordedLoan:
         regime = self._cohort.regime.model_copy(update={"curve_every_steps": curve_every_steps})
-        return _WatchedLoan(replace(self._cohort, regime=regime), self._probes, probe_every_steps).train()
+        return _RecordedLoan(replace(self._cohort, regime=regime), self._probes, probe_every_steps).train()

@@ -20,7 +20,7 @@ from rl_regimes.schemas.files.work import Fault
 METRICS_EVERY_STEPS = 10
 SAMPLE_EVERY_STEPS = 5
 TIMINGS = re.compile("second|time")
-"""Metrics with such names measure the machine, and need not repeat."""
+"""Metrics whose names match this measure the machine's speed, and need not repeat."""
 
 
 class FaultError(Exception):
@@ -32,21 +32,21 @@ class FaultError(Exception):
 
 @dataclass
 class Trace:
-    """What can be seen of a cohort's training: for each step, named figures [runs, ...]."""
+    """The observable record of a cohort's training: an array [runs, ...] for each step and name."""
 
     seen: dict[tuple[int, str], NDArray[Any]] = field(default_factory=dict)
 
-    def departure_from(self, other: "Trace", runs: slice = slice(None)) -> str | None:
-        """The first thing that both saw and that differs, in words."""
+    def first_difference(self, other: "Trace", runs: slice = slice(None)) -> str | None:
+        """Describe the first value that both traces recorded and in which they differ, or return None."""
         for (step, name), ours in self.seen.items():
             theirs = other.seen.get((step, name), ours)
             if not np.array_equal(ours[runs], theirs[runs]):
-                return f"its {name} differs at step {step:,}"
+                return f"the run's {name} differs at step {step:,}"
         return None
 
 
 def sample_observations(cohort: Cohort, batches: int) -> NDArray[Any]:
-    """From random play: [batches, runs, episodes, ...], the same for each run."""
+    """Return probes for a policy: observations [batches, runs, episodes, ...] from random play, alike for all runs."""
     run, generator = cohort.runs[0], np.random.default_rng(0)
     environment = TrainingEnvironment(cohort.family.make(run.task, cohort.regime.conditions), run)
     environment.start()
@@ -60,42 +60,42 @@ def sample_observations(cohort: Cohort, batches: int) -> NDArray[Any]:
     return shaped.repeat(len(cohort.runs), axis=1)
 
 
-class Rehearsal:
-    """One training of a cohort. Any run's failure ends it."""
+class RecordedTraining:
+    """One training of a cohort, with its trace. The failure of any run ends it with a `FaultError`."""
 
     def __init__(self, trainer: Trainer, probes: NDArray[Any]) -> None:
         self.trainer, self.trace, self._probes = trainer, Trace(), probes
 
-    def train_to(self, end: int) -> "Rehearsal":
+    def train_to(self, end: int) -> "RecordedTraining":
         trainer = self.trainer
-        with self._failing():
+        with self._raising_faults():
             while trainer.steps < end:
                 trainer.step()
                 self.trace.seen[trainer.steps, "action"] = np.array(trainer.actions)
                 if trainer.steps % METRICS_EVERY_STEPS == 0:
-                    self._take_metrics()
+                    self._record_metrics()
         return self
 
     def finish(self, end: int) -> Trace:
         self.train_to(end)
-        self.trace.seen[end, "policy"] = self.answers()
+        self.trace.seen[end, "policy"] = self.probe_actions()
         return self.trace
 
     def evaluate(self) -> None:
-        with self._failing():
+        with self._raising_faults():
             Evaluator(self.trainer.cohort, self.trainer.faults).evaluate(self.trainer.agent, self.trainer.steps)
 
-    def answers(self, policy: Policy | None = None, probes: NDArray[Any] | None = None) -> NDArray[Any]:
-        """A policy's actions [runs, batches, episodes] for the probes. By default, a new policy's."""
+    def probe_actions(self, policy: Policy | None = None, probes: NDArray[Any] | None = None) -> NDArray[Any]:
+        """Return the actions [runs, batches, episodes] on the probes, by default of the agent's current policy."""
         policy = policy or self.trainer.agent.policy()
-        with self._failing():
+        with self._raising_faults():
             chosen = [
                 self.trainer.faults.legal(policy(batch.copy()), batch.shape[:2])
                 for batch in (self._probes if probes is None else probes)
             ]
         return np.swapaxes(chosen, 0, 1)
 
-    def _take_metrics(self) -> None:
+    def _record_metrics(self) -> None:
         if isinstance(agent := self.trainer.agent, Reporting):
             metrics = agent.metrics()
             self.trainer.faults.require_finite(metrics, self.trainer.steps)
@@ -104,7 +104,7 @@ class Rehearsal:
                     self.trace.seen[self.trainer.steps, name] = np.array(values).reshape(len(self._probes[0]), -1)
 
     @contextmanager
-    def _failing(self) -> Iterator[None]:
+    def _raising_faults(self) -> Iterator[None]:
         with suppress(AllFailedError):
             yield
         for fault in self.trainer.faults.values():

@@ -1,4 +1,4 @@
-"""Bad input, reported as where it is, what is wrong and how to mend it."""
+"""Errors for bad input. Each says where the problem is, what is wrong and how to fix it."""
 
 import difflib
 from collections.abc import Iterable, Iterator
@@ -51,12 +51,16 @@ class InputError(ValueError):
         return "\n".join(lines)
 
     def for_command_line(self) -> str:
-        """Return the message as the `regimes` command prints it, with flags in place of Python keywords."""
-        return str(InputError(*(replace(each, fix=each.cli_fix or each.fix) for each in self.problems)))
+        """Return the message as the `regimes` command prints it.
+
+        Returns:
+            The same text as `str(error)`, but with each fix in terms of the command's flags, not Python keywords.
+        """
+        return str(InputError(*(replace(problem, fix=problem.cli_fix or problem.fix) for problem in self.problems)))
 
 
 class Problems:
-    """Gathers problems so that the user meets them all in one pass."""
+    """A collector of problems, so that the user sees them all at once. A repeated problem is kept once."""
 
     def __init__(self) -> None:
         self._found: dict[Problem, None] = {}
@@ -90,7 +94,7 @@ def close_matches(name: str, valid: Iterable[str]) -> list[str]:
 
 
 def unknown_name(where: str, kind: str, name: str, valid: Iterable[str]) -> Problem:
-    """The problem of a name that is not among `valid`, with the nearest ones that are."""
+    """Return the problem of a name that is not among `valid`. Its fix suggests the nearest valid names."""
     by_folded = {option.casefold(): option for option in valid}
     if close := close_matches(name, by_folded.values()):
         fix = f"did you mean {listing(close, 'or')}?"
@@ -98,5 +102,5 @@ def unknown_name(where: str, kind: str, name: str, valid: Iterable[str]) -> Prob
         by_likeness = difflib.get_close_matches(name.casefold(), by_folded, n=len(by_folded), cutoff=0)
         fix = f"use one of {listing([by_folded[match] for match in by_likeness], 'or', most=12)}."
     else:
-        fix = "remove it."
+        fix = f"remove {name!r}, since there is no {kind} to choose from."
     return Problem(where, f"unknown {kind} {name!r}.", fix)

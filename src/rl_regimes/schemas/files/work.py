@@ -1,4 +1,4 @@
-"""What the harness keeps under a folder's `work/` while a study is under way. A submission needs none of it."""
+"""The files that the harness keeps in a folder's `work/` during training. A finished submission needs none of them."""
 
 from typing import Annotated, Literal
 
@@ -10,7 +10,7 @@ from rl_regimes.schemas.files.run import Evaluation
 
 WORK_FOLDER = "work"
 WORK_FORMAT = 2
-"""Format 1 is the same, but that its checkpoints have no separate files of experience and no cohort is halved."""
+"""Format 1 differs only in that its checkpoints have no separate experience files, and no cohort is halved."""
 
 
 def _not_newer(version: object) -> object:
@@ -23,13 +23,13 @@ WorkFormat = Annotated[Literal[1, 2], BeforeValidator(_not_newer)]
 
 
 class CohortRecord(Model):
-    """Which runs train together, and on what terms."""
+    """A cohort: the runs that train together, and the regime, conditions and settings that they share."""
 
     regime: Text
     regime_version: PositiveInt
     algorithm: Text
     runs: tuple[tuple[Text, NonNegativeInt], ...]
-    """Each one's task and seed."""
+    """The task and the seed of each run."""
     steps: PositiveInt
     conditions: Conditions
     settings: dict[str, JsonValue]
@@ -50,29 +50,34 @@ class Halving(Model):
 
 
 class ActionLog(Model):
-    """How to bring a training environment back to where it was: a seeded reset, and the actions since."""
+    """The record that restores a training environment's state: a seeded reset, and the actions taken since."""
 
     reseeds: NonNegativeInt
+    """The number of times that the environment has been seeded again, from which the reset's seed is derived."""
     actions: str
-    """Packed as an episode's are."""
+    """The actions, packed as those of an evaluation episode are."""
     frames: NonNegativeInt
-    """Played since training began."""
+    """The number of frames played since training began."""
     observation_crc: NonNegativeInt
-    """Of the observation that those actions lead to."""
+    """The checksum of the observation that the actions lead to."""
 
 
 class Fault(Model):
+    """The reason why a run failed."""
+
     cause: str
+    """A summary in one line."""
     traceback: str
+    """The exception's traceback, or the cause again if no exception was raised."""
 
     @property
     def has_traceback(self) -> bool:
-        """Return whether an exception was raised. For any other failure, `traceback` only repeats `cause`."""
+        """Whether the run failed by an exception, so that `traceback` says more than `cause`."""
         return self.traceback.strip() != self.cause.strip()
 
 
 Stretch = tuple[NonNegativeInt, NonNegativeInt]
-"""The steps of training after the first number, up to the second."""
+"""A range of training steps: those after the first number, up to and including the second."""
 
 
 class Progress(Model):
@@ -81,15 +86,16 @@ class Progress(Model):
     format: WorkFormat
     cohort: CohortRecord
     means: str
-    """The algorithm's code, the device and the arithmetic, in words."""
+    """A description of the algorithm's code, the device and the arithmetic. It is compared on resuming."""
     earlier_means: tuple[str, ...]
-    """Others that it has been resumed from, each with its last step."""
+    """The earlier values of `means` that the runs were trained under, each with its last step."""
     steps: NonNegativeInt
     seconds: NonNegativeFloat
     next_actions: tuple[int, ...]
     trails: tuple[ActionLog, ...]
+    """The action log of each run's training environment."""
     curves: tuple[tuple[Evaluation, ...], ...]
     faults: dict[int, Fault]
-    """Of the runs that have failed, by their place in the cohort."""
+    """The fault of each run that has failed, by its row in the cohort."""
     experience: tuple[Stretch, ...] = ()
-    """The files of experience that the agent needs beside its own, the oldest first."""
+    """The experience files that the agent needs beside its own file, by their steps, oldest first."""

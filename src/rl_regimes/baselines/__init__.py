@@ -27,7 +27,7 @@ _SPELLINGS = {
     "iqn": (),
 }
 
-# Each algorithm's file defines these, and imports JAX. Tests hold the two equal.
+# These names are repeated from each algorithm's file, which imports JAX. Tests check that the two agree.
 _OWN_SETTINGS = {
     "dqn": ("shared_bias",),
     "double-q": ("shared_bias",),
@@ -45,7 +45,7 @@ def _load(name: str) -> AgentFactory:
 
 
 def _dqn_without_a_target(settings: Settings) -> str | None:
-    """Double-Q's two networks are one if the target is synced at every update."""
+    """Return "dqn" if the target is synced at every update, since Double-Q's two networks are then the same."""
     return "dqn" if settings.target_sync_updates == 1 else None
 
 

@@ -18,8 +18,10 @@ from rl_regimes.schemas.definitions.capacity import Representation
 
 
 class C51Settings(Settings):
+    """The settings of `C51`: those of the learner, and the support of the return distribution."""
+
     atoms: Annotated[int, Field(ge=2)] = 51
-    """Points of the fixed support."""
+    """The number of evenly spaced points in the fixed support."""
     max_value: PositiveFloat = 10.0
     """The support spans -max_value to max_value."""
 
@@ -28,6 +30,8 @@ S = TypeVar("S", bound=C51Settings)
 
 
 class C51(Method[S]):
+    """C51 (Bellemare et al. 2017), which learns a categorical distribution of returns on a fixed support."""
+
     settings_model = C51Settings
     defaults = {
         "atari-200m": DISTRIBUTIONAL_200M,
@@ -37,28 +41,56 @@ class C51(Method[S]):
         "minatar": DISTRIBUTIONAL_MINATAR | {"max_value": 20.0},
     }
     representation: ClassVar[Representation] = "categorical"
+    """A categorical distribution over the support."""
 
     @property
     def outputs_per_action(self) -> int:
+        """The number of atoms."""
         return self.settings.atoms
 
     @property
     def support(self) -> Array:
+        """The return that each atom stands for, of shape `[atoms]`."""
         return jnp.linspace(-self.settings.max_value, self.settings.max_value, self.settings.atoms)
 
     def head(self, features: Array, actions: int) -> Prediction:
+        """Predict each action's return distribution.
+
+        Args:
+            features: The torso's output, of shape `[B, F]`.
+            actions: The number of actions, A.
+
+        Returns:
+            Q-values `[B, A]`, with logits `[B, A, atoms]` as the distribution.
+        """
         logits = stream(features, self.head_units, actions * self.settings.atoms)
         return self.prediction(logits.reshape(len(features), actions, self.settings.atoms))
 
     def prediction(self, logits: Array) -> Prediction:
-        """The distribution is these logits [B, A, atoms]."""
+        """Make a `Prediction` from logits over the support.
+
+        Args:
+            logits: The logits, of shape `[B, A, atoms]`.
+
+        Returns:
+            The mean of each distribution as Q-values `[B, A]`, with the logits as the distribution.
+        """
         return Prediction(jax.nn.softmax(logits) @ self.support, logits)
 
     def loss(self, online: Network, target: Network, batch: Batch) -> Losses:
-        """The cross-entropy to the target distribution, projected onto the support (algorithm 1)."""
+        """Compute the cross-entropy to the target distribution, projected onto the support (algorithm 1).
+
+        Args:
+            online: The network that is being trained.
+            target: The target network.
+            batch: B transitions.
+
+        Returns:
+            The cross-entropies `[B]`, as both the loss and the error.
+        """
         logits_t = target(batch.s_t).distribution
         assert logits_t is not None
-        # RLax's double form takes the values that choose the next action, which can so be masked.
+        # RLax's double form takes the values that choose the next action separately, so padding can be masked.
         learning = partial(rlax.categorical_double_q_learning, q_atoms_tm1=self.support, q_atoms_t=self.support)
         losses = jax.vmap(learning)(
             q_logits_tm1=online(batch.s_tm1).distribution,

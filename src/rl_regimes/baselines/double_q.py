@@ -1,6 +1,6 @@
 """Double-Q: van Hasselt et al. 2016, "Deep reinforcement learning with double Q-learning".
 
-With `target_sync_updates = 1` its two networks are one, and it is exactly DQN.
+With `target_sync_updates = 1` the online and target networks are the same, so it is exactly DQN.
 """
 
 import jax
@@ -13,14 +13,25 @@ from rl_regimes.baselines.common.replay import Batch
 from rl_regimes.baselines.dqn import DQN, S
 
 TUNED = {"final_epsilon": 0.01, "target_sync_updates": 7_500, "shared_bias": True}
-"""The paper's tuned version, on which dueling and prioritized replay were built."""
+"""The settings of the paper's tuned version, on which dueling and prioritized replay were built."""
 
 
 class DoubleQ(DQN[S]):
+    """Double DQN (van Hasselt et al. 2016): `DQN`, with the next action chosen by the online network."""
+
     defaults = {"atari-200m": TUNED}
 
     def td_errors(self, online: Network, target: Network, batch: Batch) -> Array:
-        """[B]: the online network picks the next action and the target network values it (eq. 4)."""
+        """Compute the TD errors of Double Q-learning (eq. 4).
+
+        Args:
+            online: The network that is being trained, which also picks the next action.
+            target: The target network, which values that action.
+            batch: B transitions.
+
+        Returns:
+            The errors, of shape `[B]`.
+        """
         errors: Array = jax.vmap(rlax.double_q_learning)(
             q_tm1=online(batch.s_tm1).q_values,
             a_tm1=batch.a_tm1,

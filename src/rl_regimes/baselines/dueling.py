@@ -1,7 +1,7 @@
 """Dueling: Wang et al. 2016, "Dueling network architectures for deep reinforcement learning".
 
 Departure: at 200M frames the settings are second-hand, and the learning rate is the paper's for prioritized
-dueling. That of plain dueling, said to be slightly lower than Double-Q's, could not be verified.
+dueling. The rate for plain dueling, said to be slightly lower than Double-Q's, could not be verified.
 """
 
 from typing import Literal, TypeVar
@@ -18,18 +18,28 @@ from rl_regimes.baselines.dqn import DQNSettings
 
 
 class DuelingSettings(DQNSettings):
+    """The settings of `Dueling`: those of `DQNSettings`, and how the two streams are combined and trained."""
+
     advantage_baseline: Literal["mean", "max"] = "mean"
-    """What is subtracted from the advantages: the mean, as its authors trained it, or the max."""
+    """The statistic that is subtracted from the advantages: their mean, as the authors trained it, or their max."""
     torso_gradient_scale: PositiveFloat = 1.0
-    """Scales the gradient that the two streams send into the torso."""
+    """The factor on the gradient that the two streams send into the torso."""
 
 
 def combine(
     *, value: Array, advantages: Array, baseline: Literal["mean", "max"], allowed: Array | None = None
 ) -> Array:
-    """Q [B, A] from value [B, 1] and advantages [B, A]: eq. 9 with the mean, eq. 8 with the max.
+    """Combine a state value and advantages into Q-values: eq. 9 of Wang et al. with the mean, or eq. 8 with the max.
 
-    Further axes, such as atoms, are kept. In a padded cohort, only the `allowed` [A] actions count.
+    Args:
+        value: The state values, of shape `[B, 1, ...]`. Further axes, such as atoms, are kept.
+        advantages: The advantages, of shape `[B, A, ...]`.
+        baseline: The statistic over actions to subtract from the advantages.
+        allowed: A boolean mask `[A]` of the actions that count in that statistic, such as `Method.allowed_actions`. By
+            default, all of them.
+
+    Returns:
+        `value + advantages - baseline`, of shape `[B, A, ...]`.
     """
     where = None if allowed is None else allowed.reshape(1, -1, *[1] * (advantages.ndim - 2))
     if baseline == "mean":
@@ -41,6 +51,8 @@ S = TypeVar("S", bound=DuelingSettings)
 
 
 class Dueling(DoubleQ[S]):
+    """The dueling network (Wang et al. 2016): `DoubleQ`, with separate streams for the value and the advantages."""
+
     settings_model = DuelingSettings
     defaults = {
         "atari-200m": {
@@ -53,6 +65,15 @@ class Dueling(DoubleQ[S]):
     }
 
     def head(self, features: Array, actions: int) -> Prediction:
+        """Predict Q-values by combining a value stream with an advantage stream.
+
+        Args:
+            features: The torso's output, of shape `[B, F]`.
+            actions: The number of actions, A.
+
+        Returns:
+            Q-values `[B, A]`, with no distribution.
+        """
         features = optax.scale_gradient(features, self.settings.torso_gradient_scale)
         advantages = super().head(features, actions).q_values
         value = stream(features, self.head_units, 1)

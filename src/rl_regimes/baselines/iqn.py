@@ -23,16 +23,20 @@ from rl_regimes.baselines.qr_dqn import QRDQN, QRDQNSettings
 
 
 class IQNSettings(QRDQNSettings):
+    """The settings of `IQN`: those of the learner, and how quantile levels are sampled and embedded."""
+
     quantiles: PositiveInt = 64
-    """Quantile levels drawn afresh for each prediction."""
+    """The number of quantile levels, N, that are drawn afresh for each prediction."""
     cosine_features: PositiveInt = 64
-    """The size of a level's embedding."""
+    """The number of cosines from which a quantile level's embedding is computed."""
 
 
 S = TypeVar("S", bound=IQNSettings)
 
 
 class IQN(QRDQN[S]):
+    """The implicit quantile network (Dabney et al. 2018): `QRDQN`, with quantile levels that are sampled at random."""
+
     settings_model = IQNSettings
     defaults = {
         "atari-200m": DISTRIBUTIONAL_200M
@@ -41,9 +45,18 @@ class IQN(QRDQN[S]):
         "minatar": DISTRIBUTIONAL_MINATAR | {"quantiles": 8, "cosine_features": 32},
     }
     representation = "implicit_quantile"
+    """Quantiles at sampled levels."""
 
     def head(self, features: Array, actions: int) -> Prediction:
-        """The distribution is quantiles [B, N, A], at random levels that modulate the features (eq. 4)."""
+        """Predict quantiles at random levels, whose embeddings multiply the features (eq. 4).
+
+        Args:
+            features: The torso's output, of shape `[B, F]`.
+            actions: The number of actions, A.
+
+        Returns:
+            Q-values `[B, A]`, with quantiles `[B, N, A]` as the distribution and their levels `[B, N]` as `taus`.
+        """
         taus = jax.random.uniform(hk.next_rng_key(), (len(features), self.settings.quantiles))
         frequencies = jnp.pi * jnp.arange(1, self.settings.cosine_features + 1)
         embedding = jax.nn.relu(dense(jnp.cos(taus[..., None] * frequencies), features.shape[-1]))
@@ -51,7 +64,16 @@ class IQN(QRDQN[S]):
         return Prediction(quantiles.mean(axis=1), quantiles, taus)
 
     def loss(self, online: Network, target: Network, batch: Batch) -> Losses:
-        """Eq. 3. Unlike QR-DQN's and RLax's, this paper's Huber loss is divided by its threshold."""
+        """Compute the quantile Huber loss (eq. 3). Unlike in QR-DQN and RLax, it is divided by the Huber threshold.
+
+        Args:
+            online: The network that is being trained.
+            target: The target network.
+            batch: B transitions.
+
+        Returns:
+            The losses `[B]`, as both the loss and the error.
+        """
         losses = super().loss(online, target, batch).loss / self.settings.huber_threshold
         return Losses(losses, losses)
 

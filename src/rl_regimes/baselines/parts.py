@@ -1,4 +1,8 @@
-"""What a value-based algorithm in JAX is made from. These names are public; importing them imports JAX."""
+"""The parts from which to build a value-based algorithm in JAX. Importing this module imports JAX.
+
+In array shapes, B is the batch size, A the number of actions, F the number of features and N the number of quantiles.
+All parts work on a single run: the learner maps them over the runs that train together.
+"""
 
 from rl_regimes.baselines.c51 import C51, C51Settings
 from rl_regimes.baselines.common.factory import MethodFactory

@@ -18,28 +18,38 @@ from rl_regimes.schemas.definitions.regime import Probability
 
 
 class PrioritySettings(Settings):
-    """The sampler's, apart from any head's."""
+    """The settings of the learner and of prioritized sampling. Inherit from this beside the settings of any head."""
 
     priority_exponent: Probability = 0.6
-    """Alpha: 0 samples uniformly, 1 in proportion to the error."""
+    """The paper's alpha: 0 samples uniformly, and 1 in proportion to the error."""
     first_importance_exponent: Probability = 0.4
-    """Beta when learning starts. It rises to 1 at the end of the regime's budget."""
+    """The paper's beta when learning starts. It rises to 1 at the end of the regime's budget."""
     uniform_probability: Probability = 1e-3
     """The chance that a draw ignores priorities, so that no transition is starved."""
 
 
 class PrioritizedSettings(PrioritySettings, DQNSettings):
-    pass
+    """The settings of `Prioritized`: those of `PrioritySettings` and `DQNSettings` together."""
 
 
 S = TypeVar("S", bound=PrioritizedSettings)
 
 
 class Prioritized(DoubleQ[S]):
+    """Prioritized replay (Schaul et al. 2016): `DoubleQ`, with transitions sampled by the size of their TD errors."""
+
     settings_model = PrioritizedSettings
     defaults = {"atari-200m": TUNED | {"learning_rate": 6.25e-5, "optimizer_epsilon": 0.01 / 32**2 / 16}}
 
     def sampler(self, replay: Replay) -> ProportionalSampler:
+        """Build the prioritized sampler.
+
+        Args:
+            replay: The layout of the replay memory.
+
+        Returns:
+            A `ProportionalSampler` with the exponents from the settings.
+        """
         return ProportionalSampler(
             replay,
             priority_exponent=self.settings.priority_exponent,

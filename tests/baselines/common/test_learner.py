@@ -8,7 +8,7 @@ import pytest
 from builders import CORE
 
 from rl_regimes.api.registration import registry
-from rl_regimes.baselines.common.learner import Lesson, clip_by_global_norm, epsilon_at, run_key
+from rl_regimes.baselines.common.learner import UpdateInputs, clip_by_global_norm, epsilon_at, run_key
 from rl_regimes.baselines.common.method import Losses
 from rl_regimes.baselines.dqn import DQN
 from rl_regimes.plugins import Conditions, Feedback, TaskSpec, Training
@@ -115,11 +115,11 @@ def test_weights_scale_each_loss_and_leave_the_errors_alone():
 
     factory, training = factory_and_training("dqn")
     learner = replace(factory.learner(training), method=Fixed(training.settings))
-    lesson = Lesson(None, weights=jnp.array([1, 0.5]), batch=jnp.array([2.0, 4.0]), key=run_key(0))
-    loss, errors = learner.objective({}, None, None, lesson)
+    inputs = UpdateInputs(None, weights=jnp.array([1, 0.5]), batch=jnp.array([2.0, 4.0]), key=run_key(0))
+    loss, errors = learner.objective({}, None, None, inputs)
     assert (loss, errors.tolist()) == (2.0, [2, 4])  # Broadcasting to [B, B] gives 2.25.
     with pytest.raises(ValueError, match="shape"):
-        learner.objective({}, None, None, lesson._replace(batch=jnp.array([[2.0], [4.0]])))
+        learner.objective({}, None, None, inputs._replace(batch=jnp.array([[2.0], [4.0]])))
 
 
 def test_epsilon_falls_in_a_line_from_the_start_of_learning():

@@ -12,11 +12,11 @@ class DrQSettings(DuelingSettings):
     shift_pixels: NonNegativeInt = 4
     """The most that an image is moved along each axis; 0 for no shifts."""
     intensity_scale: NonNegativeFloat = 0.05
-    """The deviation of the factor on an image's brightness; 0 for none."""
+    """The standard deviation of the random factor on an image's brightness; 0 for none."""
 
 
 def shift(images: Array, key: Array, pixels: int) -> Array:
-    """Pads images [B, C, H, W] by repeating their edges, and crops each at random. Its channels move together."""
+    """Pad images [B, C, H, W] by repeating their edges, and crop each at random. An image's channels move together."""
     if images.ndim != 4:
         raise ValueError(f"shift_pixels needs images [channels, height, width], and these are {list(images.shape[1:])}")
     padded = jnp.pad(images, [(0, 0), (0, 0), (pixels, pixels), (pixels, pixels)], mode="edge")
@@ -25,18 +25,18 @@ def shift(images: Array, key: Array, pixels: int) -> Array:
 
 
 def intensity(images: Array, key: Array, scale: float) -> Array:
-    """Multiplies each image by 1 + scale * clip(N(0, 1), -2, 2)."""
+    """Multiply each image by 1 + scale * clip(N(0, 1), -2, 2)."""
     noise = jax.random.normal(key, (len(images),) + (1,) * (images.ndim - 1))
     return images * (1 + scale * noise.clip(-2, 2))
 
 
 class DrQ(Dueling[DrQSettings]):
     settings_model = DrQSettings
-    # The paper's amounts are for Atari's screen.
+    # The paper's augmentations are sized for Atari's screen, so other tasks get none by default.
     defaults = dict(Dueling.defaults) | {"control": {"shift_pixels": 0, "intensity_scale": 0.0}}
 
     def transform(self, batch: Batch, key: Array) -> Batch:
-        """A state and the one that it is bootstrapped from are augmented independently."""
+        """Augment each state, and the state that it bootstraps from, independently."""
         key_tm1, key_t = jax.random.split(key)
         return batch._replace(s_tm1=self.augment(batch.s_tm1, key_tm1), s_t=self.augment(batch.s_t, key_t))
 

@@ -1,4 +1,4 @@
-"""What one lab might add to the standard: a rule of its own, and a metric."""
+"""An example of what one lab might add to the standard: a rule of its own, and a metric."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -30,7 +30,7 @@ def mixed_versions(submission: Submission, registry: object) -> Iterator[Ruling]
 
 
 def share_at_reference(scores: Scores) -> NDArray[np.float64]:
-    """Only the last axis is reduced: those before it hold the bootstrap's resamples."""
+    """Return the share of tasks at the reference score. Axes before the last hold bootstrap resamples, and are kept."""
     return np.asarray((scores.task_means >= 1).mean(axis=-1))
 
 

@@ -1,6 +1,6 @@
 """Rainbow: Hessel et al. 2018, "Rainbow: combining improvements in deep reinforcement learning".
 
-It is C51 with noisy dueling streams, a double target and prioritized replay; n-step returns are the learner's.
+Rainbow is C51 with noisy dueling streams, a double target and prioritized replay. The learner supplies n-step returns.
 DER and OTR change only its settings. The README gives their sources, and the departures from the papers.
 """
 
@@ -31,15 +31,15 @@ from rl_regimes_rainbow.noisy import noisy_dense
 
 class RainbowSettings(PrioritySettings, C51Settings):
     noisy: bool = True
-    """Explore by noisy layers. With them, final_epsilon and epsilon_decay_steps have no use."""
+    """Whether to explore by noisy layers. If so, final_epsilon and epsilon_decay_steps are not used."""
     first_noise: PositiveFloat = 0.1
-    """Sigma_0: a noisy layer's deviations start at this over the root of its inputs."""
+    """The paper's sigma_0: a noisy layer's standard deviations start at this over the square root of its fan-in."""
     dueling: bool = True
-    """Sum a value stream and an advantage stream, atom by atom."""
+    """Whether to sum a value stream and an advantage stream, atom by atom."""
     double: bool = True
-    """Let the online network pick the next action."""
+    """Whether the online network picks the next action."""
     last_importance_exponent: Annotated[float, Field(ge=0, le=1)] = 1.0
-    """Beta at the end of the regime's budget."""
+    """The importance exponent, beta, at the end of the regime's budget."""
 
     @property
     def epsilon_greedy(self) -> bool:
@@ -47,7 +47,7 @@ class RainbowSettings(PrioritySettings, C51Settings):
 
 
 def presets(*, everywhere: dict[str, Any], on_atari: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    """A name means the same settings in every Atari regime, so that only the budget tells its runs apart."""
+    """Return an algorithm's `defaults`. They are equal in every Atari regime, so that only the budget differs."""
     everywhere = {"priority_exponent": 0.5, "n_step": 3} | everywhere
     atari = ATARI | everywhere | on_atari
     others = {preset: {**C51.defaults[preset], **everywhere} for preset in ("control", "minatar")}
@@ -79,7 +79,7 @@ class Rainbow(C51[RainbowSettings]):
         return self.prediction(logits)
 
     def logits(self, features: Array, rows: int) -> Array:
-        """One stream: [B, rows, atoms]."""
+        """Apply one stream, and return logits [B, rows, atoms]."""
         outputs = rows * self.settings.atoms
         if self.settings.noisy:
             layer = partial(noisy_dense, first_noise=self.settings.first_noise)
@@ -89,7 +89,7 @@ class Rainbow(C51[RainbowSettings]):
         return logits.reshape(len(features), rows, self.settings.atoms)
 
     def loss(self, online: Network, target: Network, batch: Batch) -> Losses:
-        """C51's, toward the target network's distribution for the online network's choice. It is also the priority."""
+        """Compute C51's loss, with the next action chosen by the online network. The loss is also the priority."""
         if not self.settings.double:
             return super().loss(online, target, batch)
         learning = partial(rlax.categorical_double_q_learning, q_atoms_tm1=self.support, q_atoms_t=self.support)
@@ -131,7 +131,7 @@ class DER(Rainbow):
 class OTR(Rainbow):
     """Kielak 2020, "Do recent advancements in model-based deep reinforcement learning really improve data efficiency?".
 
-    As Dopamine runs it, from a Rainbow that has only C51, n-step returns and priorities.
+    The settings follow Dopamine, whose Rainbow has only C51, n-step returns and priorities.
     """
 
     defaults = presets(

@@ -16,7 +16,7 @@ def noisy_dense(inputs: Array, units: int, *, first_noise: float) -> Array:
     fan_in = inputs.shape[-1]
     first_sigma = hk.initializers.Constant(first_noise / fan_in**0.5)
     sigma = hk.Linear(units, w_init=first_sigma, b_init=first_sigma, name="sigma")
-    # One draw for both, since each takes long to compile.
+    # The input and output noise come from one draw, since each draw is slow to compile.
     draws = jax.random.normal(hk.next_rng_key(), (1, fan_in + units))
     noise_in, noise_out = jnp.split(jnp.sign(draws) * jnp.sqrt(jnp.abs(draws)), [fan_in], axis=1)
     deviation: Array = sigma(inputs * noise_in) * noise_out

@@ -1,4 +1,4 @@
-"""DQN behind the agent interface. It trains one run, so each array from the harness has one row."""
+"""DQN behind the agent interface. An agent trains one run, so each array from the harness has one row."""
 
 import copy
 import io
@@ -18,9 +18,9 @@ from rl_regimes_torch_dqn.memory import Batch, Memory
 from rl_regimes_torch_dqn.settings import ATARI, MINATAR, Settings
 
 PASSES_PER_UPDATE = 4
-"""The online and the target network forward, and a backward pass that counts as two, as the baselines count it."""
+"""A forward pass of each network, and a backward pass that counts as two, as the baselines count it."""
 RUNTIME_BYTES = 5 * 10**8
-"""Roughly what PyTorch takes."""
+"""A rough figure for the memory that PyTorch takes."""
 
 
 class QNetwork(nn.Module):
@@ -38,7 +38,7 @@ class QNetwork(nn.Module):
         self.layers.append(nn.Linear(widths[-1], task.actions))
 
     def forward(self, observations: NDArray[Any]) -> Tensor:
-        """[B, ...] to Q-values [B, A]."""
+        """Map observations [B, ...] to Q-values [B, A]."""
         q_values: Tensor = self.layers(torch.tensor(observations, dtype=torch.float32).mul_(self.scale))
         return q_values
 
@@ -121,8 +121,8 @@ class TorchDQN:
         self.memory.restore(file)
 
     def _epsilon(self) -> float:
-        fallen = (self.steps - self.settings.learning_starts_steps) / self.settings.epsilon_decay_steps
-        return 1 - (1 - self.settings.final_epsilon) * min(max(fallen, 0), 1)
+        progress = (self.steps - self.settings.learning_starts_steps) / self.settings.epsilon_decay_steps
+        return 1 - (1 - self.settings.final_epsilon) * min(max(progress, 0), 1)
 
     def _act(self, observation: NDArray[Any]) -> NDArray[np.int64]:
         explore = self.generator.random() < self._epsilon()

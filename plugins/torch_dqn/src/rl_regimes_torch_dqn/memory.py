@@ -17,7 +17,7 @@ class Batch(NamedTuple):
 
 
 class Memory:
-    """A ring with a row for each observation. An episode's last has one too: it is only bootstrapped from."""
+    """A ring buffer with a row for each observation, including an episode's last, which is only bootstrapped from."""
 
     def __init__(self, task: TaskSpec, capacity: int, n_step: int, discount: float) -> None:
         self.task, self.capacity, self.n_step, self.discount = task, capacity, n_step, discount
@@ -39,7 +39,7 @@ class Memory:
         self._append(reached, age + 1)
 
     def sample(self, size: int, generator: np.random.Generator) -> Batch:
-        """Uniformly among the steps whose frames are all held, and which n rows follow."""
+        """Sample uniformly among the steps whose frames are all still held and that have n rows after them."""
         first = self.written - self.capacity + self.stack - 1 if self.written > self.capacity else 0
         starts = np.empty(0, np.int64)
         while len(starts) < size:

@@ -50,7 +50,7 @@ ATARI = Settings(
     learning_rate=1e-4,
     optimizer_epsilon=1.5e-4,
 )
-"""Those of `dqn` in `atari-100k`."""
+"""The settings of `dqn` in `atari-100k`."""
 
 MINATAR = Settings(
     convolutions=((16, 3, 1),),
@@ -66,4 +66,4 @@ MINATAR = Settings(
     optimizer_epsilon=3.125e-4,
     max_gradient_norm=0.0,
 )
-"""Those of `dqn` in `minatar-1m`."""
+"""The settings of `dqn` in `minatar-1m`."""

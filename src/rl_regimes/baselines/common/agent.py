@@ -1,4 +1,4 @@
-"""The learner as an agent: it keeps a cohort's state on the device, and decides when to update."""
+"""The `Agent` around the learner, which keeps a cohort's state on the device and decides when to update."""
 
 import itertools
 from collections.abc import Callable, Iterable, Sequence
@@ -27,7 +27,7 @@ In layout 1 the frames are a leaf like any other, and nothing is compressed.
 
 @jax.jit
 def _copy(params: hk.Params) -> hk.Params:
-    """Each step consumes the state's buffers, so whatever outlives it needs its own."""
+    """Copy the parameters. Each step reuses the state's buffers, so anything that outlives it needs its own."""
     copied: hk.Params = jax.tree.map(jnp.copy, params)
     return copied
 
@@ -41,18 +41,21 @@ class CohortAgent:
         self._padded = bool(actions_by_run)
         self._action_counts = np.array(actions_by_run or [learner.task.actions] * len(seeds), np.int32)
         self._steps = self._updates = 0
-        self._alone = len(seeds) == 1
+        self._single_run = len(seeds) == 1
 
     def start(self, observation: NDArray[Any]) -> Actions:
         self.state, actions = self.programs.start(
-            self._inward(self._seeds), self._first_params(), self._inward(self._newest(observation)), self._counts()
+            self._to_program(self._seeds),
+            self._first_params(),
+            self._to_program(self._newest_frame(observation)),
+            self._counts(),
         )
         self._sync_target()
-        self._actions = self._outward(actions)
+        self._actions = self._from_program(actions)
         return self._actions
 
     def step(self, feedback: Feedback) -> Actions:
-        """Acting comes first, as in dqn_zoo, and nothing waits for the update: the host emulates meanwhile."""
+        """Act and then update, as dqn_zoo does. The update is not waited for, so the host emulates while it runs."""
         settings = self.learner.settings
         scalars = [
             self._actions,
@@ -60,10 +63,12 @@ class CohortAgent:
             feedback.terminated | feedback.life_lost if settings.terminal_on_life_loss else feedback.terminated,
             feedback.terminated | feedback.truncated,
         ]
-        frames = np.concatenate([self._newest(each)[:, None] for each in (feedback.reached, feedback.observation)], 1)
-        packed = self._inward(np.array(scalars, np.float32).T.copy()), self._inward(frames)
+        frames = np.concatenate(
+            [self._newest_frame(stack)[:, None] for stack in (feedback.reached, feedback.observation)], 1
+        )
+        packed = self._to_program(np.array(scalars, np.float32).T.copy()), self._to_program(frames)
         self.state, actions = self.programs.act(self.state, *packed)
-        self._actions = self._outward(actions)
+        self._actions = self._from_program(actions)
         # Runs move in lockstep, so the host knows when to update and no branch is compiled.
         self._steps += 1
         if self._steps >= settings.learning_starts_steps and self._steps % settings.update_every_steps == 0:
@@ -79,20 +84,22 @@ class CohortAgent:
 
         def choose(observations: NDArray[Any]) -> Actions:
             call = np.full_like(self._seeds, next(calls))
-            return self._outward(self.programs.evaluate(*frozen, *map(self._inward, (self._seeds, call, observations))))
+            return self._from_program(
+                self.programs.evaluate(*frozen, *map(self._to_program, (self._seeds, call, observations)))
+            )
 
         return choose
 
     def lone_policy(self, run: int) -> Policy:
-        own: Callable[[jax.Array], jax.Array] = jnp.copy if self._alone else lambda weights: weights[run]
-        # Its draws are numbered apart from those of `policy`.
+        own: Callable[[jax.Array], jax.Array] = jnp.copy if self._single_run else lambda weights: weights[run]
+        # Calls are numbered from 2**31, so that their random keys differ from those of `policy`.
         frozen, calls = jax.tree.map(own, (self.state.params, self.state.actions)), itertools.count(2**31)
         return lambda observations: np.asarray(
             self.programs.evaluate_one(*frozen, self._seeds[run], np.uint32(next(calls)), observations[0])
         )[None]
 
     def metrics(self) -> dict[str, NDArray[Any]]:
-        return {name: self._outward(value) for name, value in self.programs.metrics(self.state).items()}
+        return {name: self._from_program(value) for name, value in self.programs.metrics(self.state).items()}
 
     def capacity(self) -> Capacity:
         return _capacity(self.learner)
@@ -125,33 +132,33 @@ class CohortAgent:
             raise ValueError(f"the checkpoint has layout {layout}, and this release reads up to {SAVED_LAYOUT}")
 
     def _first_params(self) -> hk.Params:
-        """Each run's weights are drawn at its own number of actions, so that they are those of the run alone."""
+        """Initialise each run's weights at its own number of actions, so that they match the run trained alone."""
         counts = self._action_counts
-        params: hk.Params = self.programs.first_params(self._inward(self._seeds), int(counts[0]))
+        params: hk.Params = self.programs.first_params(self._to_program(self._seeds), int(counts[0]))
         for count in set(counts.tolist()) - {counts[0]}:
-            params = _chosen(counts == count, self.programs.first_params(self._seeds, count), params)
+            params = _select_rows(counts == count, self.programs.first_params(self._seeds, count), params)
         return params
 
     def _counts(self) -> NDArray[Any] | None:
-        return self._inward(self._action_counts) if self._padded else None
+        return self._to_program(self._action_counts) if self._padded else None
 
     def _sync_target(self) -> None:
         if self.state.target_params is not None:
             self.state = self.state._replace(target_params=_copy(self.state.params))
 
-    def _inward(self, array: NDArray[Any]) -> Any:
-        return array[0] if self._alone else array
+    def _to_program(self, array: NDArray[Any]) -> Any:
+        return array[0] if self._single_run else array
 
-    def _outward(self, values: jax.Array) -> NDArray[Any]:
-        return np.array(values)[None] if self._alone else np.array(values)
+    def _from_program(self, values: jax.Array) -> NDArray[Any]:
+        return np.array(values)[None] if self._single_run else np.array(values)
 
-    def _newest(self, observation: NDArray[Any]) -> NDArray[Any]:
+    def _newest_frame(self, observation: NDArray[Any]) -> NDArray[Any]:
         return observation[:, -1] if self.learner.task.stacked else observation
 
 
 @jax.jit
-def _chosen(rows: jax.Array, there: hk.Params, elsewhere: hk.Params) -> hk.Params:
-    chosen: hk.Params = jax.tree.map(lambda *both: jax.vmap(jnp.where)(rows, *both), there, elsewhere)
+def _select_rows(rows: jax.Array, selected: hk.Params, others: hk.Params) -> hk.Params:
+    chosen: hk.Params = jax.tree.map(lambda *both: jax.vmap(jnp.where)(rows, *both), selected, others)
     return chosen
 
 

@@ -1,4 +1,4 @@
-"""How the device computes: the precision of its products, and what its compiler is told."""
+"""The choices that affect floating-point results: the precision of matrix products, and the compiler's options."""
 
 import os
 from contextlib import suppress
@@ -14,9 +14,9 @@ from rl_regimes.utils.errors import Problem
 from rl_regimes.utils.text import listing
 
 DETERMINISTIC = {"xla_gpu_deterministic_ops": True}
-"""Without it, a GPU's sums depend on the order in which its threads finish, and on which kernels time best."""
+"""The option without which a GPU's sums depend on the order of its threads, and on which kernels time best."""
 EIGEN_PRODUCTS = {"xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_REDUCE"}
-"""Leaves YNNPACK only the sums: it takes half as long again as Eigen over weights that are not in a core's cache."""
+"""The option that uses YNNPACK only for sums. Its products take 1.5x Eigen's time on weights outside the cache."""
 LEAST_COMPUTE_CAPABILITY = 8
 """NVIDIA's Ampere, the first with tensorfloat32 and bfloat16."""
 
@@ -26,7 +26,7 @@ def on_a_cpu() -> bool:
 
 
 def available_precisions() -> tuple[str, ...]:
-    """Those that this device has instructions for. The first is its default."""
+    """Return the precisions that this device has instructions for, with its default first."""
     if on_a_cpu():
         return ("float32", "bfloat16") if this_cpu_has_bfloat16() else ("float32",)
     major = str(getattr(jax.devices()[0], "compute_capability", "")).partition(".")[0]
@@ -36,7 +36,7 @@ def available_precisions() -> tuple[str, ...]:
 
 
 def this_cpu_has_bfloat16() -> bool:
-    """Only Linux's are looked up: x86's AVX-512 and AMX flags, and Arm's."""
+    """Look for x86's AVX-512 and AMX flags, or Arm's flag. Return False on any system but Linux."""
     with suppress(OSError):
         return not {"avx512_bf16", "amx_bf16", "bf16"}.isdisjoint(Path("/proc/cpuinfo").read_text().split())
     return False
@@ -47,7 +47,7 @@ def matmul_precision(settings: Settings) -> str:
 
 
 def precision_problem(settings: Settings) -> Problem | None:
-    """A run records its precision as a fact, so it must not be given one that the device would ignore."""
+    """Return a problem if this device would ignore the requested precision, which the run would still record."""
     if (asked := matmul_precision(settings)) in (available := available_precisions()):
         return None
     device = this_cpu().name if on_a_cpu() else jax.devices()[0].device_kind
@@ -56,7 +56,7 @@ def precision_problem(settings: Settings) -> Problem | None:
 
 
 def compiler_options(settings: Settings) -> dict[str, Any]:
-    """An option that the user names in XLA_FLAGS is left to that."""
+    """Return the XLA options for this device, except any that the user sets in XLA_FLAGS."""
     options: dict[str, Any] = {}
     if jax.default_backend() == "gpu":
         options = DETERMINISTIC
@@ -67,7 +67,7 @@ def compiler_options(settings: Settings) -> dict[str, Any]:
 
 @cache
 def _can_choose_eigen() -> bool:
-    """The option is experimental, so a later JAX may not know it."""
+    """Return whether this JAX accepts `EIGEN_PRODUCTS`, an experimental option that a later release may drop."""
     try:
         jax.jit(lambda: None, compiler_options=EIGEN_PRODUCTS).lower().compile()
     except jax.errors.JaxRuntimeError:

@@ -13,13 +13,13 @@ from jax import Array, lax
 from numpy.typing import NDArray
 
 PIECE_BYTES = 2**26
-"""Part of the stored layout: it decides where an array is cut."""
+"""The size of the pieces that a large array is cut into. It is part of the stored layout, so it must not change."""
 
 Shape = tuple[int, ...]
 
 
 def write_compressed(file: BinaryIO, array: Array | NDArray[Any]) -> None:
-    """On all the host's cores: a GPU's cohort gathers tens of gigabytes between two checkpoints."""
+    """Write an array, compressed on all cores: a GPU's cohort gathers tens of gigabytes between two checkpoints."""
     np.save(file, np.frombuffer(zstandard.ZstdCompressor(threads=-1).compress(np.asarray(array).tobytes()), np.uint8))
 
 
@@ -47,7 +47,7 @@ def read_arrays(file: BinaryIO, shapes: Any) -> Any:
 
 
 def read_plain_arrays(file: BinaryIO, shapes: Any) -> Any:
-    """From a checkpoint of layout 1, whose pieces are NumPy's own files."""
+    """Read the arrays of a checkpoint of layout 1, whose pieces are uncompressed NumPy files."""
 
     def read_piece(shape: Shape, dtype: Any) -> NDArray[Any]:
         piece = np.lib.format.read_array(file)
@@ -73,7 +73,7 @@ def _placed(array: Array, piece: Array, corner: Shape) -> Array:
 
 
 def _pieces(array: Array) -> Iterator[tuple[Shape, Shape]]:
-    """The corner and the shape of each, cut along the longest axis."""
+    """Yield the start indices and the shape of each piece of the array, which is cut along its longest axis."""
     shape, size = array.shape, prod(array.shape) * array.dtype.itemsize
     if size <= PIECE_BYTES:
         yield (0,) * len(shape), shape
@@ -81,5 +81,5 @@ def _pieces(array: Array) -> Iterator[tuple[Shape, Shape]]:
     axis = shape.index(max(shape))
     length = max(1, shape[axis] * PIECE_BYTES // size)
     for start in range(0, shape[axis], length):
-        corner = tuple(start if each == axis else 0 for each in range(len(shape)))
+        corner = tuple(start if index == axis else 0 for index in range(len(shape)))
         yield corner, (*shape[:axis], min(length, shape[axis] - start), *shape[axis + 1 :])

@@ -1,4 +1,4 @@
-"""Makes a method into an algorithm that the harness can train, and sizes its cohorts for the device."""
+"""Makes a `Method` into an algorithm that the harness can train, and sizes its cohorts for the device."""
 
 import os
 from collections.abc import Sequence
@@ -22,15 +22,15 @@ from rl_regimes.plugins import Device, Regime, Resources, Training, this_cpu
 from rl_regimes.utils.errors import InputError
 
 CPU_COHORT = 16
-"""For vectors and small images. On a CPU, other convolutions are slower in a cohort than one run after another."""
+"""The largest cohort on a CPU, for vectors and small images. With larger images, one run at a time is faster."""
 ACCELERATOR_COHORT = 130
-"""Five seeds of `atari-26`. Each run also takes 12 emulators on the host."""
+"""The largest cohort on an accelerator: five seeds of `atari-26`. Each run also takes 12 emulators on the host."""
 RUNTIME_BYTES = 10**9
-"""Roughly what JAX and its compiler take."""
+"""A rough figure for the memory that JAX and its compiler take."""
 ACCELERATOR_SHARE = 0.8
-"""Of a card's memory, what a cohort may take by our estimate. The rest is for XLA's workspaces."""
+"""The share of an accelerator's memory that a cohort's estimate may fill. The rest is for XLA's workspaces."""
 JAX_MEMORY_FRACTION = 0.75
-"""Of a GPU's memory, what JAX allows itself unless a variable says otherwise."""
+"""The share of a GPU's memory that JAX allows itself, unless an environment variable says otherwise."""
 CACHE_BYTES = 10**9
 
 # Workers set this variable. JAX has the option, but reads it from no variable, and only before its first computation.
@@ -40,17 +40,39 @@ if os.environ.get("JAX_CPU_ENABLE_ASYNC_DISPATCH") == "0":
 
 @dataclass(frozen=True)
 class MethodFactory:
+    """The `AgentFactory` that trains a `Method` with the baselines' learner. Return one from `Algorithm.load`."""
+
     method: type[Method[Any]]
+    """The subclass of `Method` to train."""
 
     def settings(self, regime: Regime) -> Settings:
+        """Return the method's default settings in a regime.
+
+        Args:
+            regime: The regime to train in.
+
+        Returns:
+            An instance of `Method.settings_model`: the baselines' shared defaults, with `Method.defaults` applied.
+        """
         preset, own = preset_for(regime), self.method.defaults
-        # A method that says nothing of MinAtar must not lose what defines it outside Atari.
+        # A method with no defaults for MinAtar takes its control ones, which may be what defines it outside Atari.
         by_preset = own.get(preset, own.get("control", {}) if preset == "minatar" else {})
         changes = {**by_preset, **own.get(regime.trial_of or regime.name, {})}
         return self.method.settings_model(**shared_defaults(regime) | changes)
 
     def resources(self, training: Training) -> Resources:
-        # Only asking: the workers need the accelerator's memory.
+        """Estimate what a run needs on JAX's default device, and how many runs should train together there.
+
+        Args:
+            training: The task, the settings and the number of steps.
+
+        Returns:
+            The device, the largest cohort, and estimates of memory and disk space.
+
+        Raises:
+            ValueError: If the settings have convolutions but the observations are not images.
+        """
+        # This process only queries the device, and must leave its memory to the workers.
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
         learner, devices = self.learner(training), jax.devices()
         per_run = footprint(learner)
@@ -75,12 +97,36 @@ class MethodFactory:
         )
 
     def agent(self, training: Training, seeds: Sequence[int]) -> CohortAgent:
+        """Build an agent that trains one independent run for each seed.
+
+        Args:
+            training: The task, the settings and the number of steps.
+            seeds: One seed for each run.
+
+        Returns:
+            An `Agent` that is also `Resumable`, `Incremental`, `Reporting`, `Separable` and `Padded`.
+
+        Raises:
+            InputError: If this device does not support the `matmul_precision` setting.
+            ValueError: If the settings have convolutions but the observations are not images.
+        """
         if problem := precision_problem(training.settings):
             raise InputError(problem)
         _keep_compilations()
         return CohortAgent(self.learner(training), seeds, training.actions_by_run)
 
     def learner(self, training: Training) -> Learner:
+        """Build the learner that the agent compiles. Its own interface is not public.
+
+        Args:
+            training: The task, the settings and the number of steps.
+
+        Returns:
+            The pure functions that act and update for a single run.
+
+        Raises:
+            ValueError: If the settings have convolutions but the observations are not images.
+        """
         shape = training.task.observation_shape
         if training.settings.convolutions and len(shape) != 3:
             raise ValueError(f"convolutions need observations [channels, height, width], and these are {list(shape)}")
@@ -112,7 +158,10 @@ def _memory_fraction() -> float:
 
 
 def _keep_compilations() -> None:
-    """In the user's cache, unless JAX was given a folder. Code that was compiled for one CPU may crash another."""
+    """Cache compiled code in the user's cache folder, unless JAX was given one.
+
+    Each CPU model has its own subfolder, because code that was compiled for one CPU may crash another.
+    """
     if jax.config.values["jax_compilation_cache_dir"] is None:
         folder = platformdirs.user_cache_path("rl-regimes") / "jax" / quote(this_cpu().name, safe="")
         jax.config.update("jax_compilation_cache_dir", str(folder))

@@ -27,10 +27,10 @@ def flops_per_update(learner: Learner) -> int:
 
 
 def activation_bytes(learner: Learner) -> int:
-    """Of what the network's products take in and give out for one observation. The compiler fuses the rest."""
+    """Return the size of the inputs and outputs of the network's products, for one observation. The rest is fused."""
     products = [equation for equation in _equations(_traced(learner)) if _multiply_adds(equation)]
-    values: list[Any] = [variable.aval for each in products for variable in (each.invars[0], *each.outvars)]
-    return sum(4 * each.size for each in values)
+    values: list[Any] = [var.aval for product in products for var in (product.invars[0], *product.outvars)]
+    return sum(4 * value.size for value in values)
 
 
 def _equations(jaxpr: Jaxpr) -> Iterator[JaxprEqn]:
@@ -45,9 +45,9 @@ def _observation(learner: Learner) -> Array:
 
 
 def _traced(learner: Learner) -> Jaxpr:
-    """The network on one observation. Its last two inputs are the key and that observation.
+    """Trace the network on one observation. The last two inputs of the result are the key and that observation.
 
-    It convolves by XLA's own method, since the others do some products twice.
+    The trace uses XLA's own convolution, since the other methods compute some products twice.
     """
     settings = learner.settings.model_copy(update={"convolution_method": "direct", "matmul_precision": "float32"})
     learner = replace(learner, method=type(learner.method)(settings))
@@ -76,7 +76,7 @@ def _multiply_adds(equation: JaxprEqn) -> int:
 
 
 def _forward_passes(learner: Learner) -> int:
-    """The distinct ones that the loss asks for. The compiler merges a repeat, unless the network is random."""
+    """Count the distinct network calls in the loss. The compiler merges repeats, unless the network is random."""
     calls: list[tuple[str, Array]] = []
 
     def trace(key: Array) -> None:

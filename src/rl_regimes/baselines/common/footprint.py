@@ -1,4 +1,4 @@
-"""Estimates of the memory and the disk that one run takes, by which cohorts are sized and studies refused."""
+"""Estimates the memory and disk space of one run, to size cohorts and to refuse a study that would not fit."""
 
 from typing import Any, NamedTuple
 
@@ -9,16 +9,17 @@ from rl_regimes.baselines.common.learner import Learner
 from rl_regimes.baselines.common.programs import Programs
 
 PIXEL_COMPRESSION = 8
-"""Assumed of frames of pixels. Random play's shrink 18 times on the worst game of `atari-57`, and 70 on the suite."""
+"""The assumed compression ratio of pixels. Random play gives 18 on the worst game of `atari-57`, and 70 on all.
+"""
 
 
 class Footprint(NamedTuple):
     memory_bytes: int
     """The state, a gradient and a frozen policy, and a batch's activations with their gradients."""
     checkpoint_bytes: int
-    """Of one checkpoint, without the frames."""
+    """The size of one checkpoint, without the frames."""
     experience_bytes: int
-    """Of the frames that the checkpoints share."""
+    """The size of the frames that the checkpoints share."""
 
 
 def footprint(learner: Learner) -> Footprint:
@@ -34,4 +35,4 @@ def footprint(learner: Learner) -> Footprint:
 
 
 def _bytes(tree: Any) -> int:
-    return int(sum(each.size * each.dtype.itemsize for each in jax.tree.leaves(tree)))
+    return int(sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree)))

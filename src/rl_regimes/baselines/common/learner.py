@@ -1,4 +1,4 @@
-"""The one learner, as pure functions of a single run's state: it stores and acts, then samples and updates."""
+"""The learner that all methods share, as pure functions of a single run's state."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,14 +19,14 @@ from rl_regimes.baselines.common.settings import Settings
 from rl_regimes.plugins import TaskSpec
 
 GENERATOR = "philox4x32"
-"""On a CPU, JAX's default takes seconds to compile and is slower to run."""
+"""The random generator. On a CPU, JAX's default one takes seconds to compile and is slower to run."""
 LOSS_AVERAGE_UPDATES = 100
 
 
 class State(NamedTuple):
     params: hk.Params
     target_params: hk.Params | None
-    """None where the target is synced at every update, and so is the online network."""
+    """None if the target is synced at every update, in which case the online network serves as the target."""
     optimizer: optax.OptState
     memory: Memory
     sampler: Any
@@ -34,13 +34,13 @@ class State(NamedTuple):
     """The data of a key that never changes: each step and each update folds its own number into it."""
     updates: Array
     loss: Array
-    """A moving average. Once it is not finite, it stays so."""
+    """A moving average of the loss. Once it is not finite, it stays so."""
     actions: Array | None = None
-    """How many the run has, in a cohort whose action sets are padded to one size."""
+    """The run's own number of actions, in a cohort whose action sets are padded to one size."""
 
 
-class Lesson(NamedTuple):
-    """What one update learns from."""
+class UpdateInputs(NamedTuple):
+    """The sampled batch of one update, with its transitions' numbers, their loss weights and the loss's random key."""
 
     transitions: Array
     weights: Array
@@ -57,16 +57,16 @@ def _key_of(state: State, number: Array) -> Array:
 
 
 def epsilon_at(step: Array, settings: Settings) -> Array:
-    """1 until learning starts, then a straight line down."""
+    """Return the exploration rate: 1 until learning starts, then falling linearly to `final_epsilon`."""
     if not settings.epsilon_greedy:
         return jnp.zeros(jnp.shape(step))
-    fallen = jnp.clip((step - settings.learning_starts_steps) / settings.epsilon_decay_steps, 0, 1)
-    return 1 - (1 - settings.final_epsilon) * fallen
+    progress = jnp.clip((step - settings.learning_starts_steps) / settings.epsilon_decay_steps, 0, 1)
+    return 1 - (1 - settings.final_epsilon) * progress
 
 
 def clip_by_global_norm(gradients: hk.Params, max_norm: float) -> hk.Params:
-    """As one factor, which XLA folds into the optimiser's pass. Optax's form costs a pass of its own."""
-    norm = jnp.sqrt(sum(jnp.vdot(each, each) for each in jax.tree.leaves(gradients)))
+    """Clip by a single factor, which XLA fuses into the optimiser's pass. Optax's form costs a pass of its own."""
+    norm = jnp.sqrt(sum(jnp.vdot(leaf, leaf) for leaf in jax.tree.leaves(gradients)))
     factor = jnp.minimum(1, max_norm / norm)
     clipped: hk.Params = optax.tree.scale(factor, gradients)
     return clipped
@@ -87,7 +87,7 @@ class Learner:
     @cached_property
     def replay(self) -> Replay:
         settings = self.settings
-        # No more than the run can fill. A truncated episode costs a frame, and only Atari's are known to be long.
+        # Allocate only what the run can fill. A truncated episode costs a frame, and only Atari's are surely long.
         truncations = self.steps // 100 if self.task.stacked else self.steps
         needed = self.steps + truncations + 2 * settings.n_step + 8
         return Replay(self.task, min(settings.replay_capacity_steps, needed), settings.n_step, settings.discount)
@@ -125,7 +125,7 @@ class Learner:
         return self.network.init(key, jnp.zeros((1, *self.task.observation_shape), self.task.observation_dtype))
 
     def first_params(self, seed: Array, actions: int) -> hk.Params:
-        """The weights that a run with this many actions starts with alone, and zeros for the padding."""
+        """Return the initial weights of a run with this many actions, with zeros for the padded actions."""
         key = jax.random.split(run_key(seed), 3)[1]
         own, padding = self.with_actions(actions).initial_params(key), self.task.actions - actions
         if not padding:
@@ -138,7 +138,7 @@ class Learner:
         return padded
 
     def start(self, seed: Array, params: hk.Params, frame: Array, actions: Array | None) -> tuple[State, Array]:
-        """A new run's state, and its first action, which is random as all are until learning starts."""
+        """Return a new run's state and its first action, which is random."""
         key, _, action_key = jax.random.split(run_key(seed), 3)
         state = State(
             params=params,
@@ -169,7 +169,7 @@ class Learner:
     def evaluate(
         self, params: hk.Params, actions: Array | None, seed: Array, call: Array, observations: Array
     ) -> Array:
-        """Greedy actions, with randomness (IQN's) from a stream that training never touches."""
+        """Return greedy actions. Any randomness, such as IQN's, comes from a stream that training never uses."""
         key = jax.random.fold_in(jax.random.split(run_key(seed), 4)[3], call)
         return self.greedy(params, actions, key, observations)
 
@@ -177,8 +177,8 @@ class Learner:
         q_values = self.network.apply(params, key, observations, actions).q_values
         return jnp.argmax(self._method_for(actions).mask_padding(q_values), axis=-1)
 
-    def draw(self, state: State) -> Lesson:
-        """An update is this, the gradient of `objective`, and `descend`."""
+    def draw(self, state: State) -> UpdateInputs:
+        """Sample a batch. An update is this, then the gradient of `objective`, then `apply_gradients`."""
         sample_key, transform_key, loss_key = jax.random.split(_key_of(state, 2 * state.updates + 1), 3)
         first = self.settings.learning_starts_steps
         progress = jnp.clip((state.memory.stored - first) / max(self.schedule_steps - first, 1), 0, 1)
@@ -186,31 +186,33 @@ class Learner:
             state.sampler, state.memory, sample_key, self.settings.batch_size, progress
         )
         batch = self.method.transform(self.replay.batch(state.memory, transitions), transform_key)
-        return Lesson(transitions, weights, batch, loss_key)
+        return UpdateInputs(transitions, weights, batch, loss_key)
 
     def objective(
-        self, params: hk.Params, target_params: hk.Params | None, actions: Array | None, lesson: Lesson
+        self, params: hk.Params, target_params: hk.Params | None, actions: Array | None, inputs: UpdateInputs
     ) -> tuple[Array, Array]:
-        """The weighted mean loss, and each transition's unweighted error."""
-        keys = hk.PRNGSequence(lesson.key)
+        """Return the weighted mean loss, and each transition's unweighted error."""
+        keys = hk.PRNGSequence(inputs.key)
 
         def bind(bound: hk.Params) -> Network:
             return lambda observations: self.network.apply(bound, next(keys), observations, actions)
 
         target = bind(jax.lax.stop_gradient(params if target_params is None else target_params))
-        losses = self._method_for(actions).loss(bind(params), target, lesson.batch)
-        if losses.loss.shape != lesson.weights.shape:
-            raise ValueError(f"a loss must have shape {lesson.weights.shape}, not {losses.loss.shape}")
-        return jnp.mean(lesson.weights * losses.loss), losses.error
+        losses = self._method_for(actions).loss(bind(params), target, inputs.batch)
+        if losses.loss.shape != inputs.weights.shape:
+            raise ValueError(f"a loss must have shape {inputs.weights.shape}, not {losses.loss.shape}")
+        return jnp.mean(inputs.weights * losses.loss), losses.error
 
-    def descend(self, state: State, lesson: Lesson, gradients: hk.Params, loss: Array, errors: Array) -> State:
+    def apply_gradients(
+        self, state: State, inputs: UpdateInputs, gradients: hk.Params, loss: Array, errors: Array
+    ) -> State:
         if self.settings.max_gradient_norm:
             gradients = clip_by_global_norm(gradients, self.settings.max_gradient_norm)
         changes, optimizer = self.optimizer.update(gradients, state.optimizer)
         return state._replace(
             params=optax.apply_updates(state.params, changes),
             optimizer=optimizer,
-            sampler=self.sampler.revise(state.sampler, lesson.transitions, errors),
+            sampler=self.sampler.revise(state.sampler, inputs.transitions, errors),
             updates=state.updates + 1,
             loss=state.loss + (loss - state.loss) / jnp.minimum(state.updates + 1, LOSS_AVERAGE_UPDATES),
         )

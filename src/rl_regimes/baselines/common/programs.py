@@ -43,7 +43,10 @@ class InPlace:
 
 
 class Programs:
-    """Arrays have a leading axis over the runs, except for a lone run: on a CPU, batches of one are a fifth slower."""
+    """A cohort's compiled functions.
+
+    Arrays have a leading axis over the runs, unless there is only one: on a CPU, a batch of one is a fifth slower.
+    """
 
     def __init__(self, learner: Learner, runs: int) -> None:
         over_runs: Function = (lambda function: function) if runs == 1 else jax.vmap
@@ -60,16 +63,16 @@ class Programs:
             return over_runs(learner.act)(state, experience)
 
         def update(state: State) -> tuple[State, None]:
-            lessons = over_runs(learner.draw)(state)
+            inputs = over_runs(learner.draw)(state)
 
             def total(params: hk.Params) -> tuple[Array, tuple[Array, Array]]:
-                losses, errors = over_runs(learner.objective)(params, state.target_params, state.actions, lessons)
+                losses, errors = over_runs(learner.objective)(params, state.target_params, state.actions, inputs)
                 return losses.sum(), (losses, errors)
 
             # Runs share no weights, so the sum's gradient is each run's own. Mapping a run's gradient over the runs
             # would give the same, by convolutions that cuDNN's backward kernels cannot take.
             gradients, (losses, errors) = jax.grad(total, has_aux=True)(state.params)
-            return over_runs(learner.descend)(state, lessons, gradients, losses, errors), None
+            return over_runs(learner.apply_gradients)(state, inputs, gradients, losses, errors), None
 
         self.first_params = jit(first_params, static_argnums=1)
         self.start = jit(over_runs(learner.start))
@@ -81,7 +84,7 @@ class Programs:
         self._learner, self._runs, self._over_runs = learner, runs, over_runs
 
     def state_shapes(self, *, padded: bool) -> State:
-        """The state as shapes and types, with nothing allocated."""
+        """Return the state as shapes and types, with nothing allocated."""
         learner, task = self._learner, self._learner.task
 
         def shaped(dtype: str, *shape: int) -> jax.ShapeDtypeStruct:

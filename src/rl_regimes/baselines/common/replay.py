@@ -16,41 +16,53 @@ from rl_regimes.plugins import TaskSpec
 
 
 class Memory(NamedTuple):
+    """The contents of one run's replay memory. `Replay` has the functions that read and write it.
+
+    Frames and transitions are numbered from the start of the run, and number n is kept in slot `n % capacity`.
+    """
+
     frames: Array
-    """[capacity, frame size]"""
+    """The single frames, flattened, of shape `[capacity, frame_size]`."""
     links: Array
-    """[capacity, 5]: each transition's frame number, stack depth, action, and two flags."""
+    """Each transition's frame number, stack depth, action, terminal flag and restart flag. Shape `[capacity, 5]`."""
     rewards: Array
+    """Each transition's reward, of shape `[capacity]`."""
     newest_frame: Array
+    """The number of the latest frame, as a scalar."""
     newest_depth: Array
-    """How many frames of the newest stack belong to its episode; the rest are zeros."""
+    """How many frames of the newest stack belong to its episode, as a scalar. The rest of the stack is zeros."""
     oldest: Array
-    """The first transition whose frames are all still held."""
+    """The number of the first transition whose frames are all still held, as a scalar."""
     stored: Array
-    """Transitions ever added."""
+    """The number of transitions that have ever been added, as a scalar."""
 
 
 class Experience(NamedTuple):
     action: Array
     reward: Array
     terminal: Array
-    """Do not bootstrap past it: the game ended, or a life did."""
+    """Whether bootstrapping stops here, because the game ended or a life was lost."""
     restarted: Array
-    """A new episode follows."""
+    """Whether a new episode follows."""
     reached: Array
-    """The newest frame of what the action led to."""
+    """The newest frame of the observation that the action led to."""
     frame: Array
-    """The newest frame of what is acted on next."""
+    """The newest frame of the observation that is acted on next."""
 
 
 class Batch(NamedTuple):
+    """A batch of B n-step transitions, in RLax's notation: `tm1` is time t - 1, at which the action was taken."""
+
     s_tm1: Array
+    """The observations that were acted on, of shape `[B, ...]` and of the task's own type."""
     a_tm1: Array
+    """The actions that were taken, of shape `[B]`."""
     r_t: Array
-    """The discounted sum of up to n rewards."""
+    """The discounted sums of up to n rewards, of shape `[B]`."""
     discount_t: Array
-    """What the value of s_t is multiplied by: 0 after a terminal step."""
+    """The factors on the value of `s_t`, of shape `[B]`: `discount ** k` after k steps, or 0 after a terminal step."""
     s_t: Array
+    """The observations to bootstrap from, up to n steps later, of shape `[B, ...]`."""
 
 
 FRAME, DEPTH, ACTION, TERMINAL, RESTARTED = range(5)
@@ -58,21 +70,39 @@ FRAME, DEPTH, ACTION, TERMINAL, RESTARTED = range(5)
 
 @dataclass(frozen=True)
 class Replay:
+    """The layout of one run's replay memory, with pure functions that read and write a `Memory`.
+
+    Each frame is stored once. Stacks of frames and n-step returns are rebuilt when a batch is read.
+    """
+
     task: TaskSpec
+    """The task, which gives the shape of the observations and whether they are stacks of frames."""
     capacity: int
+    """The number of frames, and of transitions, that the ring buffers hold."""
     n_step: int
+    """The number of rewards that are summed before bootstrapping."""
     discount: float
+    """The discount factor per agent step."""
 
     @property
     def stack(self) -> int:
+        """The number of frames in one observation, which is 1 if the task's observations are not stacked."""
         return self.task.observation_shape[0] if self.task.stacked else 1
 
     @property
     def frame_size(self) -> int:
+        """The number of values in one frame."""
         return prod(self.task.observation_shape) // self.stack
 
     def start(self, frame: Array) -> Memory:
-        """A memory that holds the first frame of the first episode."""
+        """Create a memory.
+
+        Args:
+            frame: The first frame of the first episode, with `frame_size` values.
+
+        Returns:
+            A memory that holds this frame and no transitions.
+        """
         return Memory(
             frames=jnp.zeros((self.capacity, self.frame_size), frame.dtype).at[0].set(frame.ravel()),
             links=jnp.zeros((self.capacity, 5), jnp.int32),
@@ -84,6 +114,16 @@ class Replay:
         )
 
     def add(self, memory: Memory, step: Experience) -> Memory:
+        """Store one transition, overwriting the oldest if the memory is full.
+
+        Args:
+            memory: The current contents.
+            step: The scalars `action`, `reward`, `terminal` and `restarted`, with two frames: `reached`, which the
+                action led to, and `frame`, which is acted on next.
+
+        Returns:
+            The new contents.
+        """
         slot = memory.stored % self.capacity
         link = [memory.newest_frame, memory.newest_depth, step.action, step.terminal, step.restarted]
         links = memory.links.at[slot].set(jnp.array(link, jnp.int32))
@@ -110,15 +150,37 @@ class Replay:
         )
 
     def span(self, memory: Memory) -> tuple[Array, Array]:
-        """The transitions that can be sampled, from the first to one past the last."""
+        """Return the range of the transitions that can be sampled: those still held, whose n steps have all been taken.
+
+        Args:
+            memory: The current contents.
+
+        Returns:
+            The number of the first such transition, and one more than the number of the last, as scalars.
+        """
         return memory.oldest, memory.stored - self.n_step + 1
 
     def newest_observation(self, memory: Memory) -> Array:
-        """[1, ...]: the observation to act on."""
+        """Rebuild the observation to act on next.
+
+        Args:
+            memory: The current contents.
+
+        Returns:
+            A batch of one observation, of shape `[1, ...]`.
+        """
         return self._stacks(memory, memory.newest_frame[None], memory.newest_depth[None])
 
     def batch(self, memory: Memory, transitions: Array) -> Batch:
-        """The n-step transitions that start at these numbers [B], or at these slots of the ring."""
+        """Read n-step transitions. Each stops early at a terminal step or at the end of its episode.
+
+        Args:
+            memory: The current contents.
+            transitions: The numbers of the first steps, or their slots in the ring buffer, of shape `[B]`.
+
+        Returns:
+            The B transitions.
+        """
         offsets = jnp.arange(self.n_step)
         window = (transitions[:, None] + offsets[None]) % self.capacity
         links = memory.links[window]

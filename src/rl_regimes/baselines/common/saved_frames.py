@@ -20,7 +20,7 @@ from rl_regimes.baselines.common.replay import FRAME, Memory
 def write_frames(file: BinaryIO, memory: Memory, since_step: int) -> None:
     *runs, capacity, _ = memory.frames.shape
     stored, newest = np.asarray(memory.stored), np.asarray(memory.newest_frame)
-    # A transition knows the number of its own frame, for as long as the ring holds it.
+    # A transition's link gives the number of its frame, for as long as the ring holds that transition.
     frame_then = np.asarray(memory.links[..., since_step % capacity, FRAME])
     for run in np.ndindex(*runs):
         end, new_steps = int(newest[run]) + 1, stored[run] - since_step
@@ -31,7 +31,7 @@ def write_frames(file: BinaryIO, memory: Memory, since_step: int) -> None:
 
 
 def read_frames(files: Iterable[BinaryIO], wanted: Array) -> Array:
-    """`wanted` has the ring's shape and type. The files come oldest first, so each overwrites what the run did."""
+    """Rebuild a ring with the shape and type of `wanted`. Files come oldest first, so newer frames overwrite older."""
     frames = jnp.zeros(wanted.shape, wanted.dtype)
     *runs, _, frame_size = wanted.shape
     for file in files:
@@ -44,9 +44,10 @@ def read_frames(files: Iterable[BinaryIO], wanted: Array) -> Array:
 
 
 def _pieces(frames: Array, first: int, end: int) -> Iterator[tuple[NDArray[Any], int]]:
-    """Each piece's slots, and how many of them count. All are one length, so that one program moves them.
+    """Yield each piece's slots, and how many of them are in use.
 
-    The slots that do not count lie outside the ring, where nothing is read or written.
+    All pieces have one length, so that one compiled program moves them. The unused slots lie outside the ring, where
+    nothing is read or written.
     """
     *_, capacity, frame_size = frames.shape
     length = min(capacity, max(1, PIECE_BYTES // (frame_size * frames.dtype.itemsize)))

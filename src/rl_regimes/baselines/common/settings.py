@@ -12,50 +12,60 @@ Preset = Literal["atari-100k", "atari-200m", "control", "minatar"]
 
 
 CONVOLUTIONS = ((32, 8, 4), (64, 4, 2), (64, 3, 1))
-"""Nature DQN's."""
+"""The channels, kernel size and stride of each convolution in Nature DQN."""
 
 
 class Settings(Model):
+    """The hyperparameters of the learner that all methods share. Subclass it to add a method's own.
+
+    Most fields have no default here, because the defaults depend on the regime: `MethodFactory.settings` fills them in.
+    """
+
     convolutions: tuple[tuple[PositiveInt, PositiveInt, PositiveInt], ...]
-    """Channels, kernel and stride of each layer, for observations [channels, height, width]. With none, any shape."""
+    """The channels, kernel size and stride of each convolution. Leave it empty unless observations are images."""
     hidden_units: Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
-    """Widths of the dense layers. The last one belongs to the algorithm's head."""
+    """The widths of the dense layers. The last one belongs to the algorithm's head."""
     discount: Probability
-    """Per agent step."""
+    """The discount factor per agent step."""
     n_step: PositiveInt
-    """Rewards summed before bootstrapping."""
+    """The number of rewards that are summed before bootstrapping."""
     clip_rewards: bool
-    """Learn from rewards clipped to [-1, 1]. Scores are never clipped."""
+    """Whether to learn from rewards clipped to the range -1 to 1. Scores are never clipped."""
     terminal_on_life_loss: bool
-    """Do not bootstrap across a lost life. The game goes on either way."""
+    """Whether to stop bootstrapping at a lost life. The game goes on either way."""
     batch_size: PositiveInt
-    """Transitions in each update."""
+    """The number of transitions in each update."""
     replay_capacity_steps: Annotated[int, Field(gt=0, le=100_000_000)]
-    """Single frames that the replay memory holds."""
+    """The number of single frames that the replay memory holds."""
     learning_starts_steps: PositiveInt
-    """Steps of random play before the first update."""
+    """The number of steps of random play before the first update."""
     update_every_steps: PositiveInt
-    """Agent steps between rounds of updates."""
+    """The number of agent steps between rounds of updates."""
     updates_at_a_time: PositiveInt = 1
-    """Updates in each round."""
+    """The number of updates in each round."""
     target_sync_updates: PositiveInt
-    """Updates between copies to the target network. At 1 there is no separate target network."""
+    """The number of updates between copies to the target network. At 1 there is no separate target network."""
     final_epsilon: Probability
     """The chance of a random action in training, once it has fallen from 1."""
     epsilon_decay_steps: PositiveInt
-    """The length of that fall, from the start of learning."""
+    """The number of steps over which epsilon falls from 1 to `final_epsilon`, from the start of learning."""
     optimizer: Literal["adam", "rmsprop"]
-    """RMSProp is centred, with decay 0.95."""
+    """The optimiser. RMSProp is centred, with decay 0.95."""
     learning_rate: NonNegativeFloat
+    """The optimiser's step size, which is constant."""
     optimizer_epsilon: PositiveFloat
+    """The small constant that the optimiser adds to its denominator."""
     max_gradient_norm: NonNegativeFloat
-    """Clip the gradient to this global norm; 0 for no clipping."""
+    """The global norm that the gradient is clipped to, or 0 for no clipping."""
     huber_threshold: PositiveFloat
-    """The error at which the Huber loss turns linear. C51's loss has no use for it."""
+    """The error at which the Huber loss turns linear. C51 does not use it."""
     matmul_precision: Literal["auto", "float32", "tensorfloat32", "bfloat16"] = "auto"
-    """Of the factors of products. Weights and sums are float32. "auto" is tensorfloat32 on a GPU, float32 on a CPU."""
+    """The precision of the inputs to matrix products. Weights and sums are always float32.
+
+    "auto" is tensorfloat32 on a GPU that has it, and float32 on a CPU.
+    """
     convolution_method: Literal["auto", "direct", "patches"] = "auto"
-    """XLA's convolution, which is grouped in a cohort, or a product of patches. "auto" is the device's default."""
+    """How convolutions are computed: "direct" by XLA, "patches" as a matrix product, or "auto" to suit the device."""
 
     @property
     def epsilon_greedy(self) -> bool:
@@ -164,10 +174,10 @@ MINATAR_BUDGETS: dict[str, dict[str, Any]] = {
     "minatar-1m": {"epsilon_decay_steps": 100_000},
     "minatar-5m": {},
 }
-"""What each of MinAtar's regimes changes in that set."""
+"""The changes that each MinAtar regime makes to the "minatar" defaults."""
 
 DISTRIBUTIONAL_MINATAR = {"learning_rate": 1e-4}
-"""The rate of the distributional agents in "Revisiting Rainbow"."""
+"""The learning rate of the distributional agents in "Revisiting Rainbow"."""
 
 DISTRIBUTIONAL_200M = {
     "final_epsilon": 0.01,
@@ -175,11 +185,14 @@ DISTRIBUTIONAL_200M = {
     "optimizer_epsilon": 0.01 / 32,
     "max_gradient_norm": 10.0,
 }
-"""What C51 changed in DQN's settings, and QR-DQN and IQN started from."""
+"""The changes that C51 made to DQN's settings, which QR-DQN and IQN also started from."""
 
 
 def preset_for(regime: Regime) -> Preset:
-    """Custom Atari regimes take DrQ's settings. Other custom ones, and MinAtar's version 1, take the control set."""
+    """Return the name of the default settings that a regime uses.
+
+    Custom Atari regimes take DrQ's settings. Other custom regimes, and MinAtar's version 1, take the control settings.
+    """
     name = regime.trial_of or regime.name
     if name == "atari-200m":
         return "atari-200m"

@@ -1,6 +1,6 @@
 """The built-in networks' capacity by plain arithmetic, so that checking a submission needs no JAX.
 
-Tests hold these figures equal to those of the real networks.
+Tests check these figures against the real networks.
 """
 
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ _REPRESENTATIONS: dict[str, Representation] = {"c51": "categorical", "qr-dqn": "
 
 
 class _Heads(NamedTuple):
-    """The sizes of the distributional heads. Each algorithm's file has them too, and imports JAX."""
+    """The sizes of the distributional heads, repeated from the algorithms' files because those import JAX."""
 
     atoms: int
     quantiles: int
@@ -39,7 +39,7 @@ class _Layer(NamedTuple):
     inputs: int
     outputs: int
     uses: int = 1
-    """For one observation: a convolution's positions, or IQN's samples."""
+    """How often the layer is applied for one observation: a convolution's positions, or IQN's samples."""
 
 
 def standard_capacity(algorithm: str, regime: Regime, task: TaskSpec) -> Capacity:
@@ -89,7 +89,7 @@ def _dense(*widths: int, uses: int = 1) -> list[_Layer]:
 
 
 def _convolutions(shape: Sequence[int], convolutions: Sequence[Sequence[int]]) -> tuple[list[_Layer], int]:
-    """Their layers, and the features that they put out."""
+    """Return the convolutions as layers, and the number of features that they output."""
     layers = []
     for channels, kernel, stride in convolutions:
         inputs, *sides = shape

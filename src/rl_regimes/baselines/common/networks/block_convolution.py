@@ -1,7 +1,7 @@
 """Convolutions for CPUs, as matrix products over blocks of stride x stride pixels.
 
-XLA's own first layer takes 40% of an update there, and its gradients of the later ones are slow. Images go a few
-at a time, which keeps the products in the cache. The results are XLA's, but for the order of float sums.
+On a CPU, XLA's own first layer takes 40% of an update, and its gradients of the later layers are slow. Images go a few
+at a time, which keeps the products in the cache. The results equal XLA's, except for the order of float sums.
 """
 
 from functools import partial
@@ -26,7 +26,7 @@ def suits_frames(frames: Array, weights: Array, stride: int) -> bool:
 
 
 def first_layer(frames: Array, weights: Array, bias: Array, dtype: Any) -> Array:
-    """The ReLU of frames [B, C, H, W] of uint8 under weights [8, 8, C, out]: [B, H/4 - 1, W/4 - 1, out]."""
+    """Convolve uint8 frames [B, C, H, W] with weights [8, 8, C, out] and apply ReLU: [B, H/4 - 1, W/4 - 1, out]."""
     channels, outputs = weights.shape[2:]
     by_corner = weights.reshape(2, BLOCK, 2, BLOCK, channels, outputs).transpose(0, 2, 4, 1, 3, 5)
     images: Array = _first_layer(_chunked(frames), by_corner.reshape(4, -1, outputs), bias, dtype)
@@ -38,7 +38,7 @@ def _chunked(images: Array) -> Array:
 
 
 def _blocks(frames: Array) -> Array:
-    """[B, C, H, W] to [B, H/4, W/4, 16 C]."""
+    """Rearrange frames [B, C, H, W] into blocks of 4 x 4 pixels, [B, H/4, W/4, 16 C]."""
     count, channels, height, width = frames.shape
     rows, columns = height // BLOCK, width // BLOCK
     # Four pixels move as one word. The barrier stops XLA from undoing that.
@@ -48,7 +48,7 @@ def _blocks(frames: Array) -> Array:
 
 
 def _corners(grid: Array) -> list[Array]:
-    """What lies at each of the four corners of every 2x2 window."""
+    """Return four views of the grid, one for each corner of every 2x2 window."""
     return [grid[:, :-1, :-1], grid[:, :-1, 1:], grid[:, 1:, :-1], grid[:, 1:, 1:]]
 
 
@@ -71,9 +71,9 @@ def _first_forward(chunks: Array, by_corner: Array, bias: Array, dtype: Any) -> 
     return images, (chunks, images)
 
 
-def _first_backward(dtype: Any, kept: tuple[Array, Array], gradients: Array) -> tuple[None, Array, Array]:
-    """Frames need no gradient."""
-    outputs, patch_size = gradients.shape[-1], 4 * kept[0].shape[2] * BLOCK**2
+def _first_backward(dtype: Any, residuals: tuple[Array, Array], gradients: Array) -> tuple[None, Array, Array]:
+    """Return the gradients of the weights and the bias. The frames need none."""
+    outputs, patch_size = gradients.shape[-1], 4 * residuals[0].shape[2] * BLOCK**2
 
     def add(totals: tuple[Array, Array], chunk: tuple[Array, Array, Array]) -> tuple[tuple[Array, Array], None]:
         frames, images, gradient = chunk
@@ -81,7 +81,7 @@ def _first_backward(dtype: Any, kept: tuple[Array, Array], gradients: Array) -> 
         patches = jnp.concatenate(_corners(_blocks(frames)), axis=-1).reshape(-1, patch_size)
         return (totals[0] + multiply(gradient.T, patches, dtype), totals[1] + gradient.sum(axis=0)), None
 
-    (weights, bias), _ = lax.scan(add, (jnp.zeros((outputs, patch_size)), jnp.zeros(outputs)), (*kept, gradients))
+    (weights, bias), _ = lax.scan(add, (jnp.zeros((outputs, patch_size)), jnp.zeros(outputs)), (*residuals, gradients))
     return None, weights.T.reshape(4, -1, outputs), bias.reshape(1, 1, 1, -1)
 
 
@@ -98,7 +98,7 @@ def suits_images(images: Array, weights: Array, stride: int) -> bool:
 
 
 def patches(images: Array, kernel: int, stride: int) -> Array:
-    """[B, H', W', K K C]: what each output sees of images [B, H, W, C]."""
+    """Return the patch of images [B, H, W, C] that each output depends on, as [B, H', W', K K C]."""
     rows, columns = (side - kernel + 1 for side in images.shape[1:3])
     return jnp.concatenate(
         [
@@ -112,7 +112,7 @@ def patches(images: Array, kernel: int, stride: int) -> Array:
 
 @partial(jax.custom_vjp, nondiff_argnums=(2, 3))
 def later_layer(images: Array, weights: Array, stride: int, dtype: Any) -> Array:
-    """XLA's convolution of images [B, H, W, C], with quicker gradients."""
+    """Convolve images [B, H, W, C] as XLA does, but with faster gradients."""
     if dtype == jnp.float32:
         return direct(images, weights, stride)
     # On a CPU, XLA would convolve in float32.
@@ -123,8 +123,8 @@ def _later_forward(images: Array, weights: Array, stride: int, dtype: Any) -> tu
     return later_layer(images, weights, stride, dtype), (images, weights)
 
 
-def _later_backward(stride: int, dtype: Any, kept: tuple[Array, Array], gradients: Array) -> tuple[Array, Array]:
-    images, weights = kept
+def _later_backward(stride: int, dtype: Any, residuals: tuple[Array, Array], gradients: Array) -> tuple[Array, Array]:
+    images, weights = residuals
     (kernel, _, channels, outputs), (_, rows, columns, _) = weights.shape, gradients.shape
     span = kernel // stride
     offsets = [(down, right) for down in range(span) for right in range(span)]
@@ -139,16 +139,16 @@ def _later_backward(stride: int, dtype: Any, kept: tuple[Array, Array], gradient
         patches = jnp.stack([blocks[:, down : down + rows, right : right + columns] for down, right in offsets], 3)
         gradient = gradient.reshape(-1, outputs)
         shares = multiply(gradient, matrix, dtype).reshape(patches.shape)
-        inward = sum(
+        image_gradients = sum(
             jnp.pad(shares[:, :, :, index], (UNPADDED, margins[down], margins[right], UNPADDED, UNPADDED))
             for index, (down, right) in enumerate(offsets)
         )
         total += multiply(gradient.T, patches.reshape(len(gradient), -1), dtype)
-        return total, jnp.swapaxes(inward, 2, 3).reshape(images.shape)
+        return total, jnp.swapaxes(image_gradients, 2, 3).reshape(images.shape)
 
-    total, inward = lax.scan(add, jnp.zeros_like(matrix), (_chunked(images), _chunked(gradients)))
+    total, image_gradients = lax.scan(add, jnp.zeros_like(matrix), (_chunked(images), _chunked(gradients)))
     total = total.reshape(outputs, span, span, stride, stride, channels).transpose(1, 3, 2, 4, 5, 0)
-    return inward.reshape(images.shape), total.reshape(weights.shape)
+    return image_gradients.reshape(images.shape), total.reshape(weights.shape)
 
 
 later_layer.defvjp(_later_forward, _later_backward)

@@ -11,12 +11,12 @@ from rl_regimes.baselines.common.networks.products import operand_type, product
 
 
 def chosen_method(method: str) -> str:
-    """With "blocks", each layer takes whichever of our products for CPUs suits its shape, or else XLA's own."""
+    """Resolve "auto". Under "blocks", each layer uses the fast CPU product that suits its shape, or else XLA's own."""
     return method if method != "auto" else "blocks" if on_a_cpu() else "direct"
 
 
 def first_layer(frames: Array, weights: Array, bias: Array, stride: int, method: str) -> Array:
-    """As `layer`, for observations [B, C, H, W]."""
+    """Apply a convolution and ReLU as `layer` does, but to observations [B, C, H, W]."""
     if chosen_method(method) == "blocks" and blocks.suits_frames(frames, weights, stride):
         return blocks.first_layer(frames, weights, bias, operand_type())
     if chosen_method(method) == "blocks" and small.suits_frames(frames.shape, len(weights), stride):
@@ -26,7 +26,7 @@ def first_layer(frames: Array, weights: Array, bias: Array, stride: int, method:
 
 
 def layer(images: Array, weights: Array, bias: Array, stride: int, method: str) -> Array:
-    """The ReLU of images [B, H, W, C] under weights [K, K, C, out], with no padding."""
+    """Convolve images [B, H, W, C] with weights [K, K, C, out], with no padding, and apply ReLU."""
     dtype = operand_type()
     if chosen_method(method) == "blocks" and blocks.suits_images(images, weights, stride):
         sums = blocks.later_layer(images, weights, stride, dtype)

@@ -13,22 +13,24 @@ from rl_regimes.baselines.common.settings import Settings
 
 
 class Prediction(NamedTuple):
+    """A network's output for a batch of B observations."""
+
     q_values: Array
-    """[B, A]"""
+    """The value of each action, of shape `[B, A]`. The greedy policy takes their argmax."""
     distribution: Array | None = None
-    """Logits or quantiles, in the layout that the algorithm's loss wants."""
+    """The return distribution in the layout that the loss needs: logits `[B, A, atoms]` or quantiles `[B, N, A]`."""
     taus: Array | None = None
-    """[B, N]: the probability level of each quantile."""
+    """The probability level of each quantile, of shape `[B, N]`."""
 
 
 def _initializer(fan_in: int) -> hk.initializers.Initializer:
-    """Uniform within 1/sqrt(fan-in), for weights and biases alike, as in the original DQN."""
+    """Return a uniform initialiser within 1/sqrt(fan-in), for weights and biases alike, as in the original DQN."""
     bound = fan_in**-0.5
     return hk.initializers.RandomUniform(-bound, bound)
 
 
 class _Linear(hk.Module):
-    """Haiku's `Linear`, with its name and its draws, around our own product."""
+    """A layer with the parameter names and random draws of Haiku's `Linear`, which multiplies by `product`."""
 
     def __init__(self) -> None:
         super().__init__(name="linear")
@@ -42,6 +44,16 @@ class _Linear(hk.Module):
 
 
 def dense(inputs: Array, units: int, *, shared_bias: bool = False) -> Array:
+    """Apply a new linear layer, initialised as in the original DQN. Call this inside `Method.head`.
+
+    Args:
+        inputs: The inputs, of shape `[..., I]`.
+        units: The number of outputs.
+        shared_bias: Whether all outputs share one scalar bias.
+
+    Returns:
+        The outputs, of shape `[..., units]`, with no activation applied.
+    """
     outputs = _Linear()(inputs, units, with_bias=not shared_bias)
     if not shared_bias:
         return outputs
@@ -49,12 +61,22 @@ def dense(inputs: Array, units: int, *, shared_bias: bool = False) -> Array:
 
 
 def stream(features: Array, hidden_units: int, outputs: int, *, shared_bias: bool = False) -> Array:
-    """A hidden layer and an output layer."""
+    """Apply a new hidden layer with ReLU, and a new linear output layer. Call this inside `Method.head`.
+
+    Args:
+        features: The inputs, of shape `[..., F]`.
+        hidden_units: The width of the hidden layer.
+        outputs: The number of outputs.
+        shared_bias: Whether all outputs share one scalar bias.
+
+    Returns:
+        The outputs, of shape `[..., outputs]`.
+    """
     return dense(jax.nn.relu(dense(features, hidden_units)), outputs, shared_bias=shared_bias)
 
 
 def torso(observations: Array, settings: Settings, *, bytes_are_pixels: bool) -> Array:
-    """Features [B, F] of images [B, C, H, W] or, with no convolutions, of anything."""
+    """Compute features [B, F] from images [B, C, H, W] or, if there are no convolutions, from any observations."""
     scale = 1 / 255 if bytes_are_pixels else 1
     features = (
         _convolutions(observations, settings, scale) if settings.convolutions else observations * jnp.float32(scale)

@@ -13,17 +13,17 @@ LARGE_WEIGHTS = 2**16
 
 
 def operand_type() -> Any:
-    """What the factors of a product are rounded to. Weights, sums and everything between products stay float32."""
+    """Return the type that a product's inputs are rounded to. Weights, sums and everything else stay float32."""
     return jnp.bfloat16 if jax.config.values["jax_default_matmul_precision"] == "bfloat16" else jnp.float32
 
 
 def multiply(left: Array, right: Array, dtype: Any) -> Array:
-    """`left @ right` in float32, with both rounded to `dtype` first."""
+    """Return `left @ right` in float32, with both rounded to `dtype` first."""
     return jnp.matmul(left.astype(dtype), right.astype(dtype), preferred_element_type=jnp.float32)
 
 
 def product(inputs: Array, weights: Array) -> Array:
-    """Inputs [..., I] times weights [I, O]."""
+    """Multiply inputs [..., I] by weights [I, O]."""
     rows = inputs.reshape(-1, len(weights))
     if operand_type() == jnp.bfloat16:
         outputs = _in_bfloat16(rows.astype(jnp.float32), weights)
@@ -36,7 +36,7 @@ def product(inputs: Array, weights: Array) -> Array:
 
 @jax.custom_vjp
 def _in_bfloat16(rows: Array, weights: Array) -> Array:
-    """Without a rule of its own, the two products of the gradient would be in float32."""
+    """Multiply in bfloat16. Without a custom gradient, the two products of the backward pass would be in float32."""
     return multiply(rows, weights, jnp.bfloat16)
 
 
@@ -44,8 +44,8 @@ def _bfloat16_forward(rows: Array, weights: Array) -> tuple[Array, tuple[Array, 
     return _in_bfloat16(rows, weights), (rows.astype(jnp.bfloat16), weights.astype(jnp.bfloat16))
 
 
-def _bfloat16_backward(kept: tuple[Array, Array], gradients: Array) -> tuple[Array, Array]:
-    rows, weights = kept
+def _bfloat16_backward(residuals: tuple[Array, Array], gradients: Array) -> tuple[Array, Array]:
+    rows, weights = residuals
     return multiply(gradients, weights.T, jnp.bfloat16), multiply(rows.T, gradients, jnp.bfloat16)
 
 

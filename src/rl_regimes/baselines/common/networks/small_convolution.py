@@ -13,7 +13,7 @@ from jax import Array, lax
 from rl_regimes.baselines.common.networks.products import operand_type, product
 
 MOST_PIXELS = 32 * 32
-"""The patches of larger images would not stay in the cache."""
+"""The largest image for this method. The patches of larger images would not stay in the cache."""
 PAIR = 2
 
 
@@ -23,7 +23,7 @@ def suits_frames(shape: Sequence[int], kernel: int, stride: int) -> bool:
 
 
 def first_layer(frames: Array, weights: Array, bias: Array) -> Array:
-    """The ReLU of frames [B, C, H, W] under weights [K, K, C, out]: [B, H - K + 1, W - K + 1, out]."""
+    """Convolve frames [B, C, H, W] with weights [K, K, C, out] and apply ReLU: [B, H - K + 1, W - K + 1, out]."""
     kernel, outputs = len(weights), weights.shape[-1]
     patches = _patches(frames, kernel)
     shifted = [jnp.pad(weights, ((0, 0), (left, PAIR - 1 - left), (0, 0), (0, 0))) for left in range(PAIR)]
@@ -34,7 +34,7 @@ def first_layer(frames: Array, weights: Array, bias: Array) -> Array:
 
 
 def _patches(frames: Array, kernel: int) -> Array:
-    """[H', W' / 2, B, K (K + 1) C + 1]: what each pair of outputs sees, and a 1 for the bias.
+    """Return the pixels that each pair of outputs depends on, and a 1 for the bias: [H', W' / 2, B, K (K + 1) C + 1].
 
     The batch comes after the position, so that the next layer's transpositions are of small tiles.
     """

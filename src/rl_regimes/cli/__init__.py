@@ -1,11 +1,14 @@
-"""The `regimes` command. Each module parses, calls the library and prints."""
+"""The `regimes` command. Each command's module parses its arguments, calls the library and prints the result."""
 
 import codecs
+import inspect
 import io
 import json
 import sys
+from collections.abc import Callable
+from functools import wraps
 from importlib.metadata import version
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -13,7 +16,7 @@ from rl_regimes.cli import analyze, theory
 from rl_regimes.cli.bench import bench
 from rl_regimes.cli.check import check
 from rl_regimes.cli.check_plugin import check_plugin
-from rl_regimes.cli.common import PluginsOption
+from rl_regimes.cli.common import PLUGINS_PARAMETER, PluginsOption
 from rl_regimes.cli.demo import demo
 from rl_regimes.cli.explain import explain
 from rl_regimes.cli.hash import print_hash
@@ -57,23 +60,56 @@ def _print_version(wanted: bool) -> None:
 @app.callback()
 def _regimes(
     _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")] = False,
-    plugins: PluginsOption = None,
 ) -> None:
     """Train, check and rank deep RL algorithms across data regimes.
 
     Exit status: 0 done or compliant; 1 not compliant, or a run failed; 2 bad usage or unreadable input;
-    3 no MUST rule failed, but one is unknown.
+    3 incomplete: no MUST rule failed, but one cannot be decided because a fact is missing.
     """
 
 
+def _add_plugin_option(group: typer.Typer) -> None:
+    """Give `--plugin` to a group of commands and to every command below it."""
+    if group.registered_callback is None:
+        group.callback()(lambda: None)  # A group's options are those of its callback.
+    for command in (group.registered_callback, *group.registered_commands):
+        if command and command.callback:
+            command.callback = _with_plugin_option(command.callback)
+    for subgroup in group.registered_groups:
+        if subgroup.typer_instance:
+            _add_plugin_option(subgroup.typer_instance)
+
+
+def _with_plugin_option(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Return `command` with a `--plugin` option, unless it declares one itself."""
+    signature = inspect.signature(command)
+    if PLUGINS_PARAMETER in signature.parameters:
+        return command
+
+    @wraps(command)
+    def wrapper(**arguments: Any) -> Any:
+        del arguments[PLUGINS_PARAMETER]  # The option's callback loaded the plugins while the line was parsed.
+        return command(**arguments)
+
+    option = inspect.Parameter(
+        PLUGINS_PARAMETER, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=PluginsOption
+    )
+    parameters = [*signature.parameters.values(), option]
+    wrapper.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    return wrapper
+
+
+_add_plugin_option(app)
+
+
 def _escaped(error: UnicodeError) -> tuple[str, int]:
-    """As JSON would escape it, so that `--format json` stays JSON."""
+    """Escape the characters that the console cannot encode as JSON would, so that `--format json` stays valid."""
     assert isinstance(error, UnicodeEncodeError)
     return json.dumps(error.object[error.start : error.end])[1:-1], error.end
 
 
 def main() -> None:
-    # A console's encoding, such as Windows's cp1252, may lack a character of ours or of the user's.
+    # A console's encoding, such as Windows's cp1252, may lack a character of a report or of an algorithm's name.
     codecs.register_error("regimes-escape", _escaped)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="regimes-escape")

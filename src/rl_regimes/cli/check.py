@@ -8,7 +8,6 @@ from rl_regimes.cli.common import (
     EXIT_BY_VERDICT,
     Format,
     FormatOption,
-    PluginsOption,
     ProposesOption,
     ReferencesOption,
     ReplayJobsOption,
@@ -25,16 +24,20 @@ def check(
     proposes: ProposesOption = None,
     regime: TableRegimeOption = None,
     references: ReferencesOption = None,
-    policy: Annotated[Path | None, typer.Option(metavar="FILE", help="A keeper's further demands.")] = None,
-    replay: Annotated[bool, typer.Option("--replay", help="Emulate every stored episode again.")] = False,
-    replay_sample: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Emulate N stored episodes again, drawn at random.")
+    policy: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A benchmark's policy file, which adds requirements to the standard."),
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, metavar="N", help="The seed of that draw.")] = 0,
+    replay: Annotated[
+        bool, typer.Option("--replay", help="Replay the actions of every stored episode, to verify its score.")
+    ] = False,
+    replay_sample: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Replay only N stored episodes, drawn at random.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, metavar="N", help="The random seed for --replay-sample.")] = 0,
     jobs: ReplayJobsOption = None,
-    plugins: PluginsOption = None,
 ) -> None:
-    """Judge a submission, a table or a plan by the five principles."""
+    """Check a submission, a score table or a study file against the five principles."""
     with reporting_errors():
         report = checking.check(
             path,

@@ -29,7 +29,9 @@ class Format(StrEnum):
 
 
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print the result.")]
-SuiteOption = Annotated[str | None, typer.Option(metavar="S", help="A suite in place of the regime's default.")]
+SuiteOption = Annotated[
+    str | None, typer.Option(metavar="S", help="The suite of tasks to use, in place of the regime's default.")
+]
 TasksOption = Annotated[
     list[str] | None,
     typer.Option("--task", metavar="T", help="A task of a custom suite. Repeat it for more."),
@@ -42,30 +44,41 @@ ReferencesOption = Annotated[
         help="The name of a pack to borrow baselines from, or a folder in which to look for pinned submissions.",
     ),
 ]
-ProposesOption = Annotated[str | None, typer.Option(metavar="A", help="The algorithm that is proposed.")]
+ProposesOption = Annotated[
+    str | None, typer.Option(metavar="A", help="The new algorithm, which the others are compared with.")
+]
 TableRegimeOption = Annotated[
-    str | None, typer.Option("--regime", metavar="R", help="The regime of a table that names none.")
+    str | None, typer.Option("--regime", metavar="R", help="The regime of a score table that has no regime column.")
 ]
 PathsArgument = Annotated[
     list[Path], typer.Argument(metavar="PATH...", help="Submissions, score tables, packs or references.")
 ]
 OneRegimeOption = Annotated[
     str | None,
-    typer.Option("--regime", metavar="R", help="The one regime to show, and that of a table that names none."),
+    typer.Option(
+        "--regime", metavar="R", help="Show only this regime. A table with no regime column is read as this regime."
+    ),
 ]
-MetricOption = Annotated[str, typer.Option(metavar="M", help="median, mean, p20, iqm or optimality_gap.")]
-TableOption = Annotated[str | None, typer.Option(metavar="NAME", help="Other human and random scores to normalise by.")]
-SeedOption = Annotated[int, typer.Option(metavar="N", help="The bootstrap's seed.")]
-ResamplesOption = Annotated[int, typer.Option(metavar="N", help="The bootstrap's draws.")]
+MetricOption = Annotated[
+    str, typer.Option(metavar="M", help="The aggregate metric: median, mean, p20, iqm or optimality_gap.")
+]
+TableOption = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="The table of human and random scores to normalise by, if not the default."),
+]
+SeedOption = Annotated[int, typer.Option(metavar="N", help="The random seed of the bootstrap.")]
+ResamplesOption = Annotated[int, typer.Option(metavar="N", help="The number of bootstrap resamples.")]
 DeviceOption = Annotated[
-    DeviceChoice, typer.Option(help="What to train on. With auto, a GPU if the algorithm can use one, or else the CPU.")
+    DeviceChoice,
+    typer.Option(help="The device to train on. auto takes a GPU if the algorithm can use one, or else the CPU."),
 ]
 JobsOption = Annotated[
     int | None,
-    typer.Option(min=1, metavar="N", help="Worker processes. By default one for each core, or one for a GPU."),
+    typer.Option(min=1, metavar="N", help="The number of worker processes. By default one per core, or one for a GPU."),
 ]
 ReplayJobsOption = Annotated[
-    int | None, typer.Option(min=1, metavar="N", help="Processes for the replay. By default one for each core.")
+    int | None,
+    typer.Option(min=1, metavar="N", help="The number of processes that replay episodes. By default one per core."),
 ]
 
 
@@ -76,12 +89,26 @@ def _register(plugins: list[str] | None) -> list[str] | None:
     return plugins
 
 
+PLUGINS_PARAMETER = "plugins"
 PluginsOption = Annotated[
     list[str] | None,
     typer.Option(
-        "--plugin", metavar="FILE", callback=_register, help="A plugin's .py file or module. Repeat for more."
+        "--plugin",
+        metavar="FILE",
+        callback=_register,
+        help="Load a plugin from a .py file or a module. Repeat it for more.",
     ),
 ]
+
+
+def plugin_arguments(context: typer.Context) -> list[str]:
+    """Return the value of every `--plugin` on the command line, in order, whether before or after the command."""
+    parsed = [context.params]
+    parent = context.parent
+    while parent:
+        parsed.insert(0, parent.params)
+        parent = parent.parent
+    return [plugin for parameters in parsed for plugin in parameters.get(PLUGINS_PARAMETER) or ()]
 
 
 def show(result: Result, render: Callable[[Result, Markup], str], output: Format) -> None:
@@ -93,7 +120,7 @@ def show(result: Result, render: Callable[[Result, Markup], str], output: Format
 
 @contextmanager
 def reporting_errors() -> Iterator[None]:
-    """Bad input earns a message and an exit status. Tracebacks are for bugs."""
+    """Turn bad input or a failed run into a message and an exit status. Only a bug gives a traceback."""
     try:
         yield
     except InputError as error:
@@ -106,8 +133,11 @@ def reporting_errors() -> Iterator[None]:
 
 @contextmanager
 def reporting_interrupts() -> Iterator[None]:
+    """Turn Ctrl-C or a termination signal into a message and the shell's usual exit status for that signal."""
     try:
         yield
     except (KeyboardInterrupt, StoppedError) as stop:
-        typer.echo("Stopped. Finished runs are kept; the same command goes on from the checkpoints.", err=True)
+        typer.echo(
+            "Stopped. Finished runs are kept; run the same command again to resume from the checkpoints.", err=True
+        )
         raise typer.Exit(EXIT_TERMINATED if isinstance(stop, StoppedError) else EXIT_INTERRUPTED) from None

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 import typer
 
 from rl_regimes.api import registration
-from rl_regimes.cli.common import PluginsOption, reporting_errors
+from rl_regimes.cli.common import reporting_errors
 from rl_regimes.plugins.registry import Catalog, Registry
 from rl_regimes.readers.references.bundled import QUOTED, bundled_manifests, read_quoted
 from rl_regimes.readers.references.packs import newest_packs, pack_manifest
@@ -23,8 +23,8 @@ class Kind(StrEnum):
     REFERENCES = "references"
 
 
-def list_registered(kind: Annotated[Kind, typer.Argument(help="What to list.")], plugins: PluginsOption = None) -> None:
-    """List what is built in and what plugins add."""
+def list_registered(kind: Annotated[Kind, typer.Argument(help="What to list.")]) -> None:
+    """List the algorithms, regimes, rules or other items that are built in or added by plugins."""
     registry = registration.registry()
     if kind is Kind.REFERENCES:
         with reporting_errors():

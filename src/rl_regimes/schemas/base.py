@@ -1,6 +1,7 @@
-"""The base of every model, and the translation of validation errors into problems."""
+"""The base class of every model, and the translation of pydantic's validation errors into `Problem`s."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, TypeVar, get_args, get_origin
 
@@ -9,15 +10,16 @@ from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError, 
 from pydantic_core import ErrorDetails, PydanticCustomError
 
 from rl_regimes.utils.errors import InputError, Problem, unknown_name
+from rl_regimes.utils.text import count
 
 Text = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1), WithJsonSchema({"type": "string", "pattern": r"\S"})
 ]
-"""A string that says something: blank is not an answer."""
+"""A string that is not blank. Spaces around it are removed."""
 
 
 class Model(BaseModel):
-    """Frozen, and strict about keys, so that a typo never becomes a default."""
+    """An immutable model that refuses unknown keys, so that a misspelt key never falls back to a default."""
 
     model_config = ConfigDict(
         frozen=True,
@@ -32,27 +34,34 @@ M = TypeVar("M", bound=BaseModel)
 
 
 def too_new(found: object, known: object) -> PydanticCustomError:
-    """For a validator to raise where a file's version is above this release's."""
-    cause = "it is version {found}, and this release reads up to {known}."
+    """Return the error that a validator raises for a file whose version is newer than this release can read."""
+    cause = "found version {found}, but this release reads up to {known}."
     return PydanticCustomError("too_new", cause, {"found": str(found), "known": str(known)})
 
 
 def parse(model: type[M], data: Mapping[str, Any] | str, where: str, *, by_name: bool | None = None) -> M:
     """Validate a mapping or a JSON text. Types are strict: `true` and `"5"` are not numbers.
 
-    `by_name` takes a field's name as well as its alias.
+    Args:
+        model: The class to build.
+        data: The values, as a mapping or as JSON text.
+        where: The file or argument that the values came from, for error messages.
+        by_name: Whether to accept a field's name as well as its alias.
+
+    Raises:
+        InputError: With one problem for each key that is missing, unknown or invalid.
     """
     text = data if isinstance(data, str) else json.dumps(data, default=_plain)
     try:
         return model.model_validate_json(text, strict=True, by_name=by_name)
     except ValidationError as error:
-        # A newer file's other "faults" may be its new keys.
+        # In a file of a newer version, the other errors may only be keys that this release does not know.
         details = [detail for detail in error.errors() if detail["type"] == "too_new"] or error.errors()
         raise InputError(*(_problem(model, detail, where) for detail in details)) from None
 
 
 def _plain(value: object) -> object:
-    """NumPy's numbers as numbers. Anything else, such as a TOML date, as text."""
+    """Convert a value that JSON cannot hold: NumPy values to numbers, and others, such as a TOML date, to text."""
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else str(value)
 
 
@@ -62,28 +71,46 @@ def _problem(model: type[BaseModel], detail: ErrorDetails, where: str) -> Proble
     dotted = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path).lstrip(".")
     place = f"{where}: {dotted}" if dotted else where
     owner = _owner(model, path[:-1])
-    field = owner.model_fields.get(str(path[-1])) if path else None
-    meaning = f" {' '.join(field.description.split())}" if field and field.description else ""
+    key = str(path[-1]) if path else ""
+    field = owner.model_fields.get(key)
+    about = f" About `{key}`: {' '.join(field.description.split())}" if field and field.description else ""
     match detail["type"]:
         case "extra_forbidden":
-            return unknown_name(place, "key", str(path[-1]), owner.model_fields)
+            return unknown_name(place, "key", key, owner.model_fields)
         case "too_new":
             return Problem(place, detail["msg"], "upgrade rl-regimes.")
         case "missing":
-            return Problem(place, "this key is missing.", f"add it.{meaning}")
+            return Problem(place, "this key is missing.", f"add `{key}`.{about}")
         case "json_invalid":
-            return Problem(place, f"{detail['msg']}.", "restore the file, or delete it and train that run again.")
+            fix = "restore the file from a copy. If the file holds a run, you can delete it and train that run again."
+            return Problem(place, f"{detail['msg']}.", fix)
         case "value_error":
-            return Problem(place, f"{detail['ctx']['error']}.", f"correct it.{meaning}")
+            return Problem(place, f"{detail['ctx']['error']}.", f"correct the value.{about}")
         case _:
-            cause = detail["msg"].replace("Input should", "it should").replace("an object", "a table")
-            cause = cause.replace("a valid array", "a list in square brackets")
             found = json.dumps(detail["input"], ensure_ascii=False, default=str)
-            return Problem(place, f"found {found:.60}, but {cause}.", f"correct the value.{meaning}")
+            return Problem(place, f"found {found:.60}, but {_expected(detail)}.", f"correct the value.{about}")
+
+
+def _expected(detail: ErrorDetails) -> str:
+    """Say what the value should have been, in TOML's words where pydantic would use Python's or JSON's."""
+    limits = detail.get("ctx", {})
+    match detail["type"]:
+        case "model_type" | "dict_type":
+            return "the value should be a table of keys and values"
+        case "list_type" | "tuple_type":
+            return "the value should be a list in square brackets"
+        case "string_too_short" if limits["min_length"] == 1:
+            return "the value should not be blank"
+        case "too_short":
+            return f"the list should have at least {count(limits['min_length'], 'item')}"
+        case "too_long":
+            return f"the list should have at most {count(limits['max_length'], 'item')}"
+        case _:
+            return re.sub(r"^(Input|String) should", "the value should", detail["msg"])
 
 
 def _owner(model: type[BaseModel], path: list[int | str]) -> type[BaseModel]:
-    """The model that holds the keys found at `path`."""
+    """Return the nested model that defines the keys found at `path`."""
     inside_mapping = False
     for part in path:
         if inside_mapping or isinstance(part, int) or part not in model.model_fields:

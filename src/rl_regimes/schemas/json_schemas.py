@@ -1,4 +1,4 @@
-"""The models as JSON Schemas, for editors and for other implementations."""
+"""Exports the file formats as JSON Schemas, for editors and for other implementations of the protocol."""
 
 import json
 

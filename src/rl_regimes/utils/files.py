@@ -29,17 +29,17 @@ def atomic_write(path: Path, *, overwrite: bool = True, parents: bool = True) ->
     with reporting_write_errors(path):
         if parents:
             path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.parent / f".{uuid.uuid4().hex}.tmp"
+        temporary = path.parent / f".{uuid.uuid4().hex}.tmp"
         try:
-            with draft.open("wb") as file:
+            with temporary.open("wb") as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
             if not overwrite:
-                path.touch(exist_ok=False)  # Another process may have made it while the block ran.
-            draft.replace(path)
+                path.touch(exist_ok=False)  # Another process may have made the file while the block ran.
+            temporary.replace(path)
         finally:
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
 
 
 def write_file(path: Path, content: str | bytes, *, overwrite: bool = True) -> None:
@@ -58,6 +58,7 @@ def reporting_write_errors(path: Path) -> Iterator[None]:
 
 
 def unwritable(path: Path, reason: str | None) -> InputError:
+    """Return the error for a path that cannot be written. `reason` is the operating system's message."""
     fix = "make room on the disk or name a path that you may write to, and then try again."
     return InputError(Problem(str(path), f"this path cannot be written ({reason}).", fix))
 

@@ -1,4 +1,4 @@
-"""Names, and the small pieces of English that messages share."""
+"""Formats lists, counts, sizes and durations for messages, and compares the spellings of names."""
 
 import re
 import unicodedata
@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 
 def listing(items: Iterable[object], conjunction: str = "and", *, most: int = 8) -> str:
-    """'a, b and c', with a count standing for whatever comes after the first `most`."""
+    """Join items as "a, b and c". A long list is cut after `most` items, and ends with a count such as "3 more"."""
     words = [str(item) for item in items]
     if len(words) > most + 1:
         words[most:] = [f"{len(words) - most:,} more"]
@@ -16,18 +16,23 @@ def listing(items: Iterable[object], conjunction: str = "and", *, most: int = 8)
 
 
 def count(number: int, noun: str) -> str:
+    """Return a number with its noun, such as "1 run" or "2,000 runs"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def spelling_key(name: str) -> str:
-    """Equal for `QR-DQN`, `qr_dqn` and `QRDQN`. Marks and numbers still tell `DQN+`, `n-1-10` and `lr1e-3` apart."""
+    """Return a key that is equal for different spellings of one name, such as `QR-DQN`, `qr_dqn` and `QRDQN`.
+
+    Symbols, and hyphens that change a number, are kept: `DQN+`, `n-1-10` and `lr1e-3` differ from `DQN`, `n110` and
+    `lr1e3`.
+    """
     visible = "".join(filter(str.isprintable, unicodedata.normalize("NFKC", name)))
     hyphenated = re.sub(r"[ _\u2010-\u2014-]+", "-", visible.strip(" .").casefold())
     return re.sub(r"(?<=\w)-(?=[^\W\d])|(?<=[^\W\d])(?<!\de)-(?=\d)", "", hyphenated)
 
 
 def printable(text: str) -> str:
-    """`text` with its control characters spelt out, so that a name cannot drive the terminal."""
+    """Return `text` with its control characters escaped, so that a name cannot send commands to the terminal."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 

@@ -1,1 +1,1 @@
-"""Regimes, suites, metrics and capacity: what the protocol and plugins define."""
+"""The things that the protocol and plugins define: regimes, suites, metrics, capacity and evidence levels."""

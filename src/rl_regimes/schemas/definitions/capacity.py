@@ -13,28 +13,43 @@ COSTS = ("flops_per_action", "flops_per_update", "updates_per_step")
 
 
 class Capacity(Model):
-    """Every field may be absent, because a missing fact is a finding and not a syntax error."""
+    """An algorithm's network size, value representation and computational cost.
+
+    Every field is optional, because a missing figure is reported by the checker and is not a syntax error.
+    """
 
     parameters: PositiveInt | None = None
-    """Trainable parameters of the acting network, on the suite's task with the most actions."""
+    """The number of trainable parameters in the acting network, on the suite's task with the most actions."""
     representation: Representation | None = None
-    """The form of the value estimate."""
+    """The form of the value estimate: `scalar`, `categorical`, `quantile`, `implicit_quantile` or `other`."""
     outputs_per_action: PositiveInt | None = None
-    """Atoms, quantiles or quantile samples for each action; 1 for a scalar."""
+    """The number of atoms, quantiles or quantile samples for each action, or 1 for a scalar value."""
     description: Text | None = None
-    """What the representation is, when it is `other`."""
+    """A description of the value representation, which is required if `representation` is `other`."""
     flops_per_action: NonNegativeInt | None = None
-    """Operations to choose one action: 2 for each multiply-add of a matrix product or a convolution."""
+    """The FLOPs needed to choose one action, counting 2 for each multiply-add of a matrix product or a convolution."""
     flops_per_update: NonNegativeInt | None = None
-    """The same count for one gradient update: every forward pass over the batch, and the backward pass."""
+    """The FLOPs of one gradient update, including every forward pass over the batch and the backward pass."""
     updates_per_step: NonNegativeFloat | None = None
-    """Gradient updates for each agent step, once learning has started."""
+    """The number of gradient updates for each agent step, once learning has started."""
 
     def over(self, defaults: "Capacity") -> "Capacity":
-        """These figures, with `defaults` where they are silent."""
+        """Fill in the fields that are `None` from another capacity.
+
+        Args:
+            defaults: The capacity that supplies the missing fields.
+
+        Returns:
+            A new capacity. Where both state a field, this capacity's value is kept.
+        """
         return defaults.model_copy(update=self.model_dump(exclude_none=True))
 
     def missing(self) -> list[str]:
-        """The fields that principle IV asks for and this lacks."""
+        """List the fields that principle IV requires and that are `None` here.
+
+        Returns:
+            The missing names among `parameters`, `representation` and `outputs_per_action`. If the representation is
+            `other`, `description` is required in place of `outputs_per_action`.
+        """
         detail = "description" if self.representation == "other" else "outputs_per_action"
         return [name for name in ("parameters", "representation", detail) if getattr(self, name) is None]

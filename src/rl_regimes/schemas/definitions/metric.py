@@ -13,12 +13,15 @@ Floats = NDArray[np.float64]
 
 
 class MetricError(InputError):
-    """A plugin's metric gave no figure."""
+    """A plugin's metric raised an exception, or did not return finite numbers of the right shape."""
 
     @classmethod
     def of(cls, metric: str, plugin: str, fault: str) -> "MetricError":
+        """Return the error for a metric. `fault` follows the metric's name, as in "returned nan"."""
         cause = f"the metric {metric} of the plugin {plugin} {fault}."
-        return cls(Problem(f"metric {metric}", cause, "mend that plugin, or use another metric."))
+        return cls(
+            Problem(f"metric {metric}", cause, f"correct the metric in the plugin {plugin}, or use another metric.")
+        )
 
     @property
     def cause(self) -> str:
@@ -27,40 +30,61 @@ class MetricError(InputError):
 
 @dataclass(frozen=True)
 class Scores:
-    """One algorithm's normalised scores. Tasks may have different numbers of runs."""
+    """One algorithm's normalised scores, as a `Metric` receives them.
+
+    Tasks may have different numbers of runs, so the runs are concatenated and do not form a matrix.
+    """
 
     runs: Floats
-    """[..., all runs], task after task. Leading axes hold bootstrap resamples."""
+    """The score of every run, task after task, with shape `[..., runs]`. Any leading axes hold bootstrap resamples."""
     counts: NDArray[np.intp]
-    """[tasks]: the runs of each task."""
+    """The number of runs of each task, with shape `[tasks]`."""
 
     @cached_property
     def starts(self) -> NDArray[np.intp]:
+        """The index of each task's first run along the last axis of `runs`, with shape `[tasks]`."""
         return np.cumsum(self.counts) - self.counts
 
     @cached_property
     def task_means(self) -> Floats:
-        """[..., tasks]"""
+        """The mean score of each task, with shape `[..., tasks]`."""
         return np.add.reduceat(self.runs, self.starts, axis=-1) / self.counts
 
     @cached_property
     def ordered(self) -> Floats:
-        """[..., all runs], from the lowest up."""
+        """The scores of `runs`, sorted from lowest to highest along the last axis."""
         return np.sort(self.runs, axis=-1)
 
 
 @dataclass(frozen=True)
 class Metric:
+    """An aggregate of an algorithm's normalised scores, such as the median or the interquartile mean.
+
+    A plugin adds metrics by returning them from the `regimes_metrics` hook.
+    """
+
     name: str
+    """The name that selects the metric, in `--metric`, in the `metric` keyword and in a claim."""
     summary: str
+    """A one-line description, which `regimes list metrics` prints."""
     compute: Callable[[Scores], Floats]
-    """Reduces the last axis and keeps the leading ones."""
+    """The function that computes the metric. It must reduce the last axis of the scores and keep the leading axes,
+    which hold bootstrap resamples.
+    """
     higher_is_better: bool = True
+    """Whether a higher value ranks first."""
     needs_runs: bool = False
-    """Whether per-task means are too little to compute it from."""
+    """Whether the metric needs each run's score, and so cannot be computed from published per-task means."""
     pools_runs: bool = False
-    """Whether a task with more runs weighs more."""
+    """Whether the metric pools the runs of all tasks, so that a task with more runs has more weight."""
 
     def merit(self, value: float) -> float:
-        """`value`, signed so that more is better."""
+        """Give a value of this metric the sign under which higher is better.
+
+        Args:
+            value: A value of the metric, or a difference between two values.
+
+        Returns:
+            `value` if `higher_is_better`, and otherwise `-value`.
+        """
         return value if self.higher_is_better else -value

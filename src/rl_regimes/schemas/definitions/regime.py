@@ -1,4 +1,4 @@
-"""Regimes, the conditions that they set, and the suites that run under them."""
+"""Regimes, their training and evaluation conditions, and the suites of tasks that they use."""
 
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
@@ -13,84 +13,130 @@ ScoreKind = Literal["final", "best_checkpoint", "training"]
 _UNNAMED_SUITE_PREFIX = "custom-"
 
 REQUIRED_CONDITIONS = ("score_kind", "sticky_action_probability", "eval_epsilon", "eval_episodes")
-"""A submission must state these. The others are assumed to be the regime's."""
+"""The conditions that a submission must state. Any other that is not stated is assumed to be the regime's default."""
 
 DIVIDING_CONDITIONS = ("score_kind", "sticky_action_probability", "action_set")
-"""Runs known to differ in one of these never share a board."""
+"""The conditions that divide leaderboards: runs known to differ in one of them are never ranked together."""
 
 
 class Conditions(Model):
-    """What moves a score apart from the algorithm. `None` means not stated."""
+    """The details of the environment and the evaluation that affect a score, whatever the algorithm.
+
+    A condition that is left out, or is `None`, is not stated.
+    """
 
     score_kind: ScoreKind | None = None
-    """Which score is reported: the final evaluation, the best of several, or training returns."""
+    """The score that is reported: the `final` evaluation, the `best_checkpoint` among several, or `training` returns.
+    """
     sticky_action_probability: Probability | None = None
-    """The chance, per frame, that the emulator repeats the previous action."""
+    """The probability, at each frame, that the emulator repeats the previous action."""
     eval_epsilon: Probability | None = None
-    """The chance of a uniformly random action during evaluation."""
+    """The probability of a uniformly random action during evaluation."""
     eval_episodes: PositiveInt | None = None
-    """Whole episodes in the final evaluation."""
+    """The number of whole episodes in the final evaluation."""
     action_set: Literal["minimal", "full"] | None = None
-    """The game's own actions, or all 18 of the joystick."""
+    """The available actions: `minimal` for those that the game uses, or `full` for all (18 on Atari)."""
     noop_max: Annotated[int, Field(ge=0, le=1_000)] | None = None
-    """An episode starts with 0 to noop_max - 1 idle frames."""
+    """The limit on no-op starts: each episode begins with 0 to `noop_max - 1` idle frames."""
     max_episode_frames: PositiveInt | None = None
-    """An episode is cut after this many frames."""
+    """The number of frames after which an episode is truncated."""
 
     def stated(self) -> dict[str, Any]:
+        """Collect the conditions that are stated.
+
+        Returns:
+            A dict from name to value, without the conditions that are `None`.
+        """
         return {name: value for name, value in self.__dict__.items() if value is not None}
 
     def division(self) -> tuple[object, ...]:
+        """Collect the conditions that must be equal for runs to share a leaderboard.
+
+        Returns:
+            The values of `score_kind`, `sticky_action_probability` and `action_set`, with `None` for any not stated.
+        """
         return tuple(getattr(self, name) for name in DIVIDING_CONDITIONS)
 
     def divided_from(self, other: "Conditions") -> bool:
-        """Whether the two are known to differ in a way that keeps runs off one board."""
+        """Test whether runs under these conditions and under `other` must be on separate leaderboards.
+
+        Args:
+            other: The conditions to compare with.
+
+        Returns:
+            `True` if both state `score_kind`, `sticky_action_probability` or `action_set`, with different values.
+        """
         return any(
             len({mine, theirs} - {None}) > 1 for mine, theirs in zip(self.division(), other.division(), strict=True)
         )
 
     def over(self, defaults: "Conditions") -> "Conditions":
-        """These conditions, with `defaults` where they are silent."""
+        """Fill in the conditions that are not stated from another set of conditions.
+
+        Args:
+            defaults: The conditions that supply the missing values.
+
+        Returns:
+            New conditions. Where both state a condition, this object's value is kept.
+        """
         return defaults.model_copy(update=self.stated())
 
 
 class ReferenceScore(Model):
-    """A task's raw scores that normalise to 0 and to 1."""
+    """The two raw scores that normalise a task's scores: `(score - random) / (reference - random)`."""
 
     random: float
-    """The raw score of a uniformly random policy."""
+    """The raw score of a uniformly random policy, which is normalised to 0."""
     reference: float
-    """The raw score that counts as 1, such as a human's."""
+    """The raw score that is normalised to 1, such as a human's. It must be above `random`."""
 
     @model_validator(mode="after")
     def _is_a_range(self) -> Self:
-        if self.reference - self.random < 1e-9:  # Any less, and a normalised score could overflow.
+        if self.reference - self.random < 1e-9:  # With a smaller range, a normalised score could overflow.
             raise ValueError(f"reference ({self.reference}) must be above random ({self.random})")
         return self
 
 
 class ReferenceTable(Model):
-    """The scores by which a family's tasks are normalised. Every output names its table."""
+    """A named table of the scores by which tasks are normalised."""
 
     name: Text
+    """The table's name, such as `human-random`. Every report and leaderboard names the table that it used."""
     scores: dict[str, ReferenceScore]
+    """The random and reference scores of each task, by task id."""
 
 
 class Suite(Model):
-    """Named tasks of one family, and how they were chosen."""
+    """A named set of tasks from one environment family, with a record of how they were chosen.
+
+    A plugin adds suites by returning them from the `regimes_suites` hook.
+    """
 
     name: Text
+    """The suite's name, such as `atari-26`."""
     family: Text
+    """The name of the environment family that provides the tasks, such as `atari`."""
     tasks: tuple[str, ...]
+    """The ids of the tasks."""
     chosen_by: Text | None = None
+    """How the tasks were chosen, in words that can follow "chosen by". `None` means not stated."""
     chosen_by_scores: bool | None = None
-    """Whether some algorithm's scores played a part in that choice. `None` means not stated."""
+    """Whether any algorithm's scores played a part in choosing the tasks. `None` means not stated."""
     reference: ReferenceTable | None = None
-    """In place of the family's own table."""
+    """The table that normalises the suite's scores. By default, the family's table is used."""
 
     @classmethod
     def of_tasks(cls, family: str, tasks: Iterable[str], reference: ReferenceTable | None = None) -> Self:
-        """Return a suite for tasks that the user listed without giving them a name."""
+        """Make a suite from tasks that the user listed without giving them a name.
+
+        Args:
+            family: The name of the environment family that provides the tasks.
+            tasks: The ids of the tasks. Repeated ids are dropped.
+            reference: The table that normalises the scores, if not the family's.
+
+        Returns:
+            A suite named `custom-FAMILY`.
+        """
         name = f"{_UNNAMED_SUITE_PREFIX}{family}"
         return cls(name=name, family=family, tasks=tuple(dict.fromkeys(tasks)), reference=reference)
 
@@ -101,25 +147,47 @@ class Suite(Model):
 
 
 class Regime(Model):
-    """A training budget for a family, with default conditions and a default suite."""
+    """A data regime: a training budget for one environment family, with default conditions and a default suite.
+
+    A plugin adds regimes by returning them from the `regimes_regimes` hook.
+    """
 
     name: Text
+    """The regime's name, such as `atari-100k`."""
     version: PositiveInt = 1
-    """Raised by any change that can move a score."""
+    """The version of the regime's definition. Increase it with any change that can affect a score."""
     family: Text
+    """The name of the environment family that provides the tasks, such as `atari`."""
     budget_steps: PositiveInt
-    """Agent steps of training for each run."""
+    """The number of agent steps for which each run trains."""
     suite: Text
+    """The name of the suite that is run unless the user chooses another."""
     conditions: Conditions = Conditions()
+    """The default conditions of training and evaluation."""
     curve_every_steps: PositiveInt | None = None
-    """How often the policy is evaluated before the end, for learning curves."""
+    """The number of steps between evaluations for the learning curve. With `None`, only the final policy is evaluated.
+    """
     curve_episodes: PositiveInt = 10
+    """The number of episodes in each evaluation before the final one."""
     trial_of: Text | None = None
-    """The regime that this one cuts short. A trial is never ranked as the real one."""
+    """The name of the regime that this one is a trial of. A trial is a quick test with another budget or number of
+    evaluation episodes, and is never ranked with the full regime.
+    """
     settings: dict[str, JsonValue] = Field(default_factory=dict)
-    """Defaults that suit this regime: KEY for every algorithm that has it, ALGORITHM.KEY for one."""
+    """The default hyperparameters in this regime. `KEY` applies to every algorithm that has that setting, and
+    `ALGORITHM.KEY` to one algorithm.
+    """
 
     def settings_of(self, algorithm: str) -> dict[str, Any]:
+        """Collect this regime's default hyperparameters for one algorithm.
+
+        Args:
+            algorithm: The algorithm's id.
+
+        Returns:
+            A dict from setting name to value, in which `ALGORITHM.KEY` overrides `KEY`. The dict may hold settings that
+            the algorithm does not have.
+        """
         keys = [
             (*key.rpartition("."), value) for key, value in sorted(self.settings.items(), key=lambda x: "." in x[0])
         ]
@@ -127,16 +195,28 @@ class Regime(Model):
 
     @property
     def identity(self) -> tuple[object, ...]:
-        """What must be equal for two submissions to mean the same regime, since a custom name may mean anything."""
+        """The values that must be equal for two submissions to mean the same regime.
+
+        The name is not enough, because two submissions may each define a custom regime under one name.
+        """
         return self.name, self.version, self.family, self.budget_steps, self.trial_of
 
     @property
     def evaluation_steps(self) -> list[int]:
+        """The training steps at which the policy is evaluated, in rising order. The last is `budget_steps`."""
         every = self.curve_every_steps or self.budget_steps
         return [*range(every, self.budget_steps, every), self.budget_steps]
 
     def trial(self, steps: int | None, eval_episodes: int | None) -> "Regime":
-        """This regime with another budget or evaluation size, under a name of its own."""
+        """Make a trial of this regime: a quick test that does not count as a run of the regime.
+
+        Args:
+            steps: The trial's training budget, or `None` to keep the regime's.
+            eval_episodes: The number of episodes in the final evaluation, or `None` to keep the regime's.
+
+        Returns:
+            A regime named `NAME-trial-STEPSxEPISODES`, whose `trial_of` is this regime's name.
+        """
         steps = steps or self.budget_steps
         conditions = Conditions(eval_episodes=eval_episodes).over(self.conditions)
         name = f"{self.name}-trial-{steps}x{conditions.eval_episodes}"

@@ -1,4 +1,4 @@
-"""What the keeper of a benchmark asks for beyond the standard. A policy can only add to it."""
+"""A policy file: what a benchmark's maintainer requires in addition to the standard. A policy cannot waive a rule."""
 
 from pydantic import ConfigDict, Field
 
@@ -15,26 +15,29 @@ class RequiredRegime(Model):
     """A regime that every submission must have run."""
 
     suite: Text | None = None
-    """A suite whose tasks must all be in the submission's, if not the regime's default."""
+    """The suite whose tasks every submission must include. By default, this is the regime's default suite."""
     conditions: Conditions = Conditions()
-    """Conditions that it must have used, where they are not the regime's defaults."""
+    """The conditions that every submission must use, where they differ from the regime's defaults."""
 
 
 class BenchmarkPolicy(Model):
-    """A file for `regimes check --policy`."""
+    """A benchmark's requirements in addition to the standard, as read by `regimes check --policy`."""
 
     model_config = ConfigDict(title="Policy")
 
     protocol: ProtocolVersion
-    """The version of the standard, written as protocol = "1.0"."""
+    """The version of the standard that the file follows, written as protocol = "1.0"."""
     title: Text | None = None
-    """What reports call the policy."""
+    """The policy's name in reports."""
     evidence: Evidence = "declared"
-    """The least evidence level of every entry. "replayed" makes the check replay."""
+    """The lowest evidence level that any algorithm's scores may have: "declared", "measured" or "replayed". With
+    "replayed", the check replays the stored episodes.
+    """
     must_pass: tuple[Text, ...] = ()
-    """Ids of SHOULD rules or of plugins' rules. "should" stands for all of the standard's SHOULD rules."""
+    """The ids of SHOULD rules or of plugins' rules that must pass. "should" means all of the standard's SHOULD rules.
+    """
     regimes: dict[str, RequiredRegime] = Field(default_factory=dict)
-    """A section for each regime that is required."""
+    """The regimes that every submission must have run, with one [regimes.NAME] section for each."""
 
     @property
     def needs_replay(self) -> bool:

@@ -1,4 +1,4 @@
-"""`submission.toml`: what the submitter says about the runs beside it."""
+"""The manifest, `submission.toml`: what the submitter states about the runs and score tables in its folder."""
 
 import re
 from typing import Annotated, Literal
@@ -17,130 +17,139 @@ LOGS_FOLDER = "logs"
 
 
 def _supported(version: str) -> str:
-    if _numbers(version) > _numbers(PROTOCOL_VERSION):
+    if _major_minor(version) > _major_minor(PROTOCOL_VERSION):
         raise too_new(version, PROTOCOL_VERSION)
     if version != PROTOCOL_VERSION:
-        raise ValueError(f"there is no protocol {version!r:.40}")
+        raise ValueError(f"found {version!r:.40}, but the only protocol version is {PROTOCOL_VERSION!r}")
     return version
 
 
-def _numbers(version: str) -> list[int]:
+def _major_minor(version: str) -> list[int]:
     return [int(part) for part in re.findall(r"\d{1,9}", version)[:2]]
 
 
-def _shape(value: object) -> str:
+def _union_tag(value: object) -> str:
+    """Choose the branch of a union from the value's type, so that an error describes only that branch."""
     return "<word>" if isinstance(value, str) else "<other>"
 
 
 ProtocolVersion = Annotated[str, AfterValidator(_supported), WithJsonSchema({"enum": [PROTOCOL_VERSION]})]
 DeclaredCapacity = Annotated[
-    Annotated[Literal["standard"], Tag("<word>")] | Annotated[Capacity, Tag("<other>")], Discriminator(_shape)
+    Annotated[Literal["standard"], Tag("<word>")] | Annotated[Capacity, Tag("<other>")], Discriminator(_union_tag)
 ]
-Reasons = Annotated[Annotated[Text, Tag("<word>")] | Annotated[tuple[Text, ...], Tag("<other>")], Discriminator(_shape)]
+Reasons = Annotated[
+    Annotated[Text, Tag("<word>")] | Annotated[tuple[Text, ...], Tag("<other>")], Discriminator(_union_tag)
+]
 
 
 class AlgorithmEntry(Model):
-    """What scores alone do not say of an algorithm."""
+    """The facts about one algorithm that its scores do not show."""
 
     builds_on: Text | None = None
-    """The algorithm that this one modifies, or "none"."""
+    """The name of the algorithm that this one modifies (its parent), or "none"."""
     builds_on_reason: Text | None = None
-    """Why it builds on none."""
+    """The reason why the algorithm has no parent, which is required with builds_on = "none"."""
     included_because: Reasons | None = None
-    """Why this comparator was chosen: one reason or a list of them."""
+    """The reason why this algorithm was chosen for the comparison, or a list of reasons."""
     capacity: DeclaredCapacity | None = None
-    """A table of figures, or "standard" for a core baseline with the built-in network."""
+    """The network's size and value representation, as a table, or "standard" for a core baseline with the built-in
+    network.
+    """
     seeds: PositiveInt | None = None
-    """The runs behind each published mean, where the table has no seed column."""
+    """The number of runs behind each published mean, for a score table that has no seed column."""
     tuning_trials: NonNegativeInt | None = None
-    """How many configurations were tried before this one was kept; 0 for untouched defaults."""
+    """The number of hyperparameter configurations that were tried before one was kept, or 0 for untuned defaults."""
     variant: Text | None = None
-    """What was changed in a core baseline, and why."""
+    """A description of what was changed in a core baseline, and why."""
     source: Text | None = None
-    """Whose scores these are, if they are quoted from elsewhere."""
+    """The paper or other source of the algorithm's scores, if they are quoted from elsewhere."""
 
 
 class RegimeEntry(Model):
-    """Naming a known regime declares its budget. A custom one also gives `family` and `budget_steps`."""
+    """A regime that was run. A custom regime must give `family` and `budget_steps`; a known one need not."""
 
     suite: Text | None = None
-    """The suite that was run, if not the regime's default."""
+    """The name of the suite of tasks that was run, if it is not the regime's default."""
     conditions: Conditions = Conditions()
-    """Those of the regime's table rows. Measured runs carry their own."""
+    """The conditions of the scores that come from tables. Measured runs record their own conditions."""
     family: Text | None = None
-    """The family of a custom regime, such as "atari"."""
+    """The environment family of a custom regime, such as "atari"."""
     budget_steps: Annotated[int, Field(gt=0, le=2**53)] | None = None
-    """The agent steps of training that a custom regime allows each run."""
+    """The number of agent steps for which each run of a custom regime trains."""
     trial_of: Text | None = None
-    """The regime that this one cuts short."""
+    """The name of the regime that this one is a trial of. A trial is a quick test that does not count as a regime."""
     settings: dict[str, JsonValue] = Field(default_factory=dict)
-    """The defaults that a custom regime gives its algorithms."""
+    """The default hyperparameters that a custom regime gives its algorithms."""
 
 
 class SuiteEntry(Model):
-    """A suite of the submitter's own."""
+    """A custom suite: a set of tasks that the submitter chose."""
 
     tasks: Annotated[tuple[Text, ...], Field(min_length=1)]
-    """The suite's tasks."""
+    """The ids of the suite's tasks."""
     chosen_by: Text | None = None
-    """How the tasks were chosen."""
+    """A description of how the suite's tasks were chosen."""
     chosen_by_scores: bool | None = None
-    """Whether some algorithm's scores played a part in that choice."""
+    """Whether any algorithm's scores played a part in choosing the suite's tasks."""
     reference_scores: dict[str, ReferenceScore] = Field(default_factory=dict)
-    """Each task's `random` and `reference` score, in place of the family's table."""
+    """The `random` and `reference` scores that normalise each task, in place of those in the family's table."""
 
 
 class Claim(Model):
-    """That one algorithm beats another. The checker recomputes it."""
+    """A claim that one algorithm beats another. The checker recomputes it from the scores."""
 
     algorithm: Text
-    """The algorithm that is said to be better."""
+    """The name of the algorithm that is claimed to be better."""
     beats: Text
-    """Another algorithm of the submission, or "all"."""
+    """The name of the algorithm that is claimed to be worse, or "all" for every other algorithm of the submission."""
     regimes: Annotated[tuple[Text, ...], Field(min_length=1)]
-    """The regimes in which the claim is said to hold."""
+    """The names of the regimes in which the claim is said to hold."""
     metric: Text = "median"
-    """median, mean, p20, iqm or optimality_gap."""
+    """The aggregate metric that the claim is about: median, mean, p20, iqm, optimality_gap or a plugin's metric."""
     suite: Text | None = None
-    """The suite that the claim is about, if not the one that was run."""
+    """The name of the suite that the claim is about, if it is not the suite that was run."""
     gain: float | None = None
-    """(ours - theirs) / |theirs|, so 0.11 for 11%."""
+    """The claimed relative gain, (ours - theirs) / |theirs|. Write 0.11 for 11%."""
 
 
 class PinnedSubmission(Model):
-    """Another submission, as it was when its hash was taken."""
+    """Another submission to borrow baselines from, identified by its hash so that its contents cannot change."""
 
     sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
-    """What `regimes hash` prints for it."""
+    """The hash of the other submission, as 64 hexadecimal digits, which `regimes hash` prints."""
     path: Text | None = None
-    """Its folder, inside this one. Without a path, it is a pack, or `--reference` says where to look."""
+    """The other submission's folder, inside this submission's. Without a path, it is looked for among the packs and in
+    the folders given by `--reference` (`references=` in Python).
+    """
 
 
 Reference = Annotated[
-    Annotated[Text, Tag("<word>")] | Annotated[PinnedSubmission, Tag("<other>")], Discriminator(_shape)
+    Annotated[Text, Tag("<word>")] | Annotated[PinnedSubmission, Tag("<other>")], Discriminator(_union_tag)
 ]
 
 
 class Manifest(Model):
-    """A submission's `submission.toml`."""
+    """The contents of `submission.toml`, which describes the runs and score tables in its folder."""
 
     protocol: ProtocolVersion
-    """The version of the standard, written as protocol = "1.0"."""
+    """The version of the standard that the file follows, written as protocol = "1.0"."""
     title: Text | None = None
-    """What reports and boards call the submission."""
+    """The submission's name in reports and on leaderboards."""
     proposes: Text | None = None
-    """The new algorithm. Without one, the submission is a study of baselines."""
+    """The name of the new algorithm. A submission that proposes none is treated as a comparison of baselines."""
     scores: tuple[Text, ...] = ()
-    """Score tables inside the submission's folder, as in scores = ["scores.csv"]."""
+    """The score tables inside the submission's folder, as in scores = ["scores.csv"]."""
     scores_regime: Text | None = None
-    """The regime of table rows that name none. It is needed only where there are several."""
+    """The regime of table rows that do not name one. This key is needed only if the manifest has several regimes."""
     references: Annotated[tuple[Reference, ...], Field(max_length=100)] = ()
-    """Where baselines that were not trained come from: the name of a pack or a reference, or { sha256 = "..." }."""
+    """The sources of borrowed baselines. Each is the name of a pack or of a bundled reference, or another submission's
+    hash as { sha256 = "..." }.
+    """
     algorithms: dict[str, AlgorithmEntry] = Field(default_factory=dict)
-    """A section for each algorithm."""
+    """The facts about the algorithms, with one [algorithms.NAME] section for each."""
     regimes: dict[str, RegimeEntry] = Field(default_factory=dict)
-    """A section for each regime that was run."""
+    """The regimes that were run, with one [regimes.NAME] section for each."""
     suites: dict[str, SuiteEntry] = Field(default_factory=dict)
-    """A section for each custom suite."""
+    """The custom suites of tasks, with one [suites.NAME] section for each."""
     claims: tuple[Claim, ...] = ()
-    """What the submission says that its scores show."""
+    """The claims that the submission makes about its scores, with one [[claims]] section for each."""

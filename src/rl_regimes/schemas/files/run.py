@@ -1,4 +1,4 @@
-"""The record of one measured run, as stored under a submission's `runs/`."""
+"""The records of measured runs and failed runs, as stored under a submission's `runs/` and `failures/`."""
 
 import base64
 import re
@@ -15,31 +15,31 @@ from rl_regimes.schemas.definitions.regime import Conditions
 RUN_FORMAT = 1
 MAX_EPISODE_STEPS = 10_000_000
 PASSED_IN = "passed in"
-"""Ends the name of a provider whose objects came from a script or a notebook."""
+"""The suffix of a provider's name if its objects came from a script or a notebook. Runs store it: do not reword it."""
 LENT_LOOP = "loop"
 """The key in `providers` that marks a run made with `lend`."""
 TRAINED_ONCE_WITH = "trained_once_with"
-"""The key in `arithmetic` that names another algorithm whose run is this very run."""
+"""The key in `arithmetic` that names an equivalent algorithm, with which this run was trained once and shared."""
 
 Count = Annotated[int, Field(ge=0, le=2**53)]
 
 
 def pack_actions(actions: Iterable[int]) -> str:
-    """One byte for each action, compressed with zlib and written in Base64."""
+    """Encode actions as text: one byte for each action, compressed with zlib and written in Base64."""
     return base64.b64encode(zlib.compress(bytes(actions), 9)).decode("ascii")
 
 
 def unpack_actions(packed: str) -> list[int]:
-    """Raises `ValueError` if the text is damaged, or holds more than an episode may."""
+    """Decode the result of `pack_actions`. Raise `ValueError` if the text is damaged or holds too many actions."""
     inflater = zlib.decompressobj()
     try:
         actions = inflater.decompress(base64.b64decode(packed, validate=True), MAX_EPISODE_STEPS + 1)
     except (ValueError, zlib.error):
-        raise ValueError("its actions cannot be decoded") from None
+        raise ValueError("the stored actions cannot be decoded") from None
     if len(actions) > MAX_EPISODE_STEPS:
-        raise ValueError(f"its actions are over the limit of {MAX_EPISODE_STEPS:,}")
+        raise ValueError(f"the stored actions are over the limit of {MAX_EPISODE_STEPS:,} steps")
     if not inflater.eof:
-        raise ValueError("its actions are cut short")
+        raise ValueError("the stored actions are cut short")
     return list(actions)
 
 
@@ -50,28 +50,30 @@ def _not_newer(version: object) -> object:
 
 
 class Episode(Model):
-    """One whole evaluation episode. Its seed and its actions are enough to play it again."""
+    """One whole evaluation episode, which can be replayed from its seed and its actions."""
 
-    # A score that is not finite must reach the checker, whose business it is.
+    # A score that is not finite is accepted here, so that the checker can report it under INT003.
     model_config = ConfigDict(allow_inf_nan=True, ser_json_inf_nan="constants")
 
     seed: NonNegativeInt
-    """The first 31 bits of the SHA-256 of eval/<task>/<run seed>/<step>/<episode index>."""
+    """The environment's seed: the first 31 bits of the SHA-256 of `eval/<task>/<run seed>/<step>/<episode index>`."""
     score: float
-    """The sum of raw rewards."""
+    """The episode's return: the sum of its raw rewards."""
     steps: NonNegativeInt
     """The episode's length in agent steps."""
     actions: str | None = None
-    """One byte for each action, compressed with zlib, in Base64. Only the last evaluation keeps them."""
+    """The episode's actions, one byte each, compressed with zlib and written in Base64. Only the final evaluation
+    stores them.
+    """
 
 
 class Evaluation(Model):
-    """The frozen policy's episodes at one point of training."""
+    """The episodes that the frozen policy played at one point of training."""
 
     step: Count
-    """Training steps taken before the policy was frozen."""
+    """The number of training steps taken before the policy was frozen."""
     episodes: Annotated[tuple[Episode, ...], Field(min_length=1)]
-    """In the order of their indices."""
+    """The evaluation's episodes, in the order of their indices."""
 
     @property
     def score(self) -> float:
@@ -79,21 +81,21 @@ class Evaluation(Model):
 
 
 class Device(Model):
-    """What a run was trained on."""
+    """The processor that a run was trained on. Each run's record names its device."""
 
     kind: Text
-    """`cpu`, `gpu` or `tpu`."""
+    """The kind of processor: `cpu`, `gpu` or `tpu`."""
     name: Text
-    """The processor's model."""
+    """The processor's model name."""
 
 
 class Provider(Model):
-    """Where an algorithm's code came from."""
+    """The package or plugin that provided the code of an algorithm, a family or a regime."""
 
     distribution: Text
-    """An installed distribution's name, or a plugin file's."""
+    """The name of an installed distribution, or of a plugin's file or module."""
     version: Text | None = None
-    """The distribution's version, or the start of the file's SHA-256."""
+    """The distribution's version, or the start of the SHA-256 of code that is not installed."""
 
     @property
     def kind(self) -> Literal["installed", "file", "script"]:
@@ -108,62 +110,70 @@ class Provider(Model):
 
 
 class Run(Model):
-    """One algorithm, regime, task and seed, as the harness counted it."""
+    """The record of one algorithm trained in one regime, on one task and from one seed, as the harness measured it."""
 
     format: Annotated[Literal[1], BeforeValidator(_not_newer)]
-    """The version of this file's layout. A higher one needs a newer rl-regimes."""
+    """The version of this file's format. A file with a higher version needs a newer rl-regimes."""
     algorithm: Text
     """The algorithm's id."""
     regime: Text
-    """A built-in regime, or one that the manifest defines."""
+    """The name of a known regime, or of one that the manifest defines."""
     regime_version: PositiveInt
-    """The version of that regime."""
+    """The version of the regime's definition."""
     task: Text
     """The task's id."""
     seed: NonNegativeInt
-    """The run's number, from which all of its seeds are derived."""
+    """The run's seed number, from which all of its random seeds are derived."""
     conditions: Conditions
-    """What it was trained and evaluated under."""
+    """The conditions under which the run was trained and evaluated."""
     settings: dict[str, JsonValue]
-    """Every setting of the algorithm."""
+    """The value of every hyperparameter of the algorithm."""
     changed_settings: tuple[str, ...]
-    """The settings that differ from the algorithm's defaults for the regime."""
+    """The names of the settings that differ from the algorithm's defaults for the regime."""
     capacity: Capacity
-    """Of the network that was trained."""
+    """The size, value representation and cost of the network that was trained."""
     train_steps: Count
-    """Agent steps of training."""
+    """The number of agent steps for which the run trained."""
     train_frames: Count
-    """Frames that the agent's actions played; the idle frames of a reset are not among them."""
+    """The number of frames that the agent's actions played in training, without the idle frames after a reset."""
     train_seconds: NonNegativeFloat
-    """For the whole cohort, compilation included and evaluation left out."""
+    """The training time in seconds of all the runs that were trained together with this one (its cohort). The time
+    includes compilation and excludes evaluation.
+    """
     cohort_size: PositiveInt
-    """How many runs were trained in lockstep, which can move float results."""
+    """The number of runs that were trained together in lockstep, which can affect floating-point results."""
     device: Device
-    """What it was trained on."""
+    """The processor that the run was trained on."""
     arithmetic: dict[str, str] = Field(default_factory=dict)
-    """Choices that move float results, such as the precision of products."""
+    """The choices that affect floating-point results, such as the precision of matrix products."""
     providers: dict[str, Provider] = Field(default_factory=dict)
-    """The code behind its `algorithm`, `family` and `regime`. A run made with `lend` also has `loop`."""
+    """The source of the code for the run's `algorithm`, `family` and `regime`. A run made with `lend` also has `loop`.
+    """
     observation: Text | None = None
-    """What the agent saw, where that is not the family's usual format."""
+    """A description of the agent's observations, if they were not in the family's default format."""
     versions: dict[str, str]
-    """Of Python and the libraries. For replays, also the MD5 of an Atari `rom` or a fingerprint of `rounding`."""
+    """The versions of Python and the libraries. For replays, this also holds the MD5 of an Atari `rom` or a fingerprint
+    of the machine's `rounding`.
+    """
     evaluations: Annotated[tuple[Evaluation, ...], Field(min_length=1)]
-    """In the order of their steps. The run's score is the mean of the last."""
+    """The run's evaluations, in the order of their steps. The run's final score is the mean return of the last one."""
 
 
 class FailedRun(Model):
-    """A run that crashed. It is kept under `failures/` until the run succeeds, so that its seed is not forgotten."""
+    """The record of a run that crashed or diverged.
+
+    The record stays under `failures/` until the run succeeds, so that a failed seed cannot go unnoticed.
+    """
 
     format: Annotated[Literal[1], BeforeValidator(_not_newer)]
-    """The version of this file's layout."""
+    """The version of this file's format."""
     algorithm: Text
     """The algorithm's id."""
     regime: Text
-    """The regime that it was trained in."""
+    """The name of the regime that the run was trained in."""
     task: Text
     """The task's id."""
     seed: NonNegativeInt
-    """The run's number."""
+    """The run's seed number."""
     cause: Text
-    """What went wrong, in a line. The traceback is in `logs/`."""
+    """A one-line description of the failure. The traceback is in `logs/`."""

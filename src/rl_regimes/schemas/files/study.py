@@ -1,4 +1,4 @@
-"""A study: the grid of runs to train, from a file, from flags or from both."""
+"""A study: the algorithms, regimes, tasks and seeds to train, given by a file, by arguments or by both."""
 
 from typing import Annotated
 
@@ -10,22 +10,26 @@ from rl_regimes.schemas.files.manifest import AlgorithmEntry, Claim, ProtocolVer
 
 
 class StudyRegime(Model):
-    """A regime of the study's own. An empty section names a known one."""
+    """A custom regime that the study defines. An empty section selects the known regime of that name."""
 
     family: Text | None = None
-    """Whose tasks it runs: "gymnasium" for any Gymnasium id with discrete actions, "atari" or "control"."""
+    """The environment family of the tasks: "atari", "minatar", "control", or "gymnasium" for any Gymnasium id with
+    discrete actions.
+    """
     budget_steps: Annotated[int, Field(gt=0, le=2**53)] | None = None
-    """The agent steps of training for each run."""
+    """The number of agent steps for which each run trains."""
     suite: Text | None = None
-    """The name of a known suite, or of one under [suites]."""
+    """The name of the regime's suite of tasks: a known suite, or one that is defined under [suites]."""
     conditions: Conditions = Conditions()
-    """In place of the family's usual ones."""
+    """The conditions of training and evaluation, where they differ from the family's defaults."""
     curve_every_steps: PositiveInt | None = None
-    """How often the policy is evaluated for learning curves; by default five times in all."""
+    """The number of steps between evaluations for the learning curve. By default, there are five evaluations in all."""
     curve_episodes: PositiveInt = 10
-    """The episodes of each evaluation before the last."""
+    """The number of episodes in each evaluation before the final one."""
     settings: dict[str, JsonValue] = Field(default_factory=dict)
-    """Defaults that suit the regime, for every algorithm that has them. They make no algorithm a variant."""
+    """The regime's default hyperparameters, for every algorithm that has them. A core baseline that uses them does not
+    count as a variant.
+    """
 
 
 StudyRegimes = Annotated[
@@ -35,48 +39,55 @@ StudyRegimes = Annotated[
 
 
 class Study(Model):
-    """A study file, for `regimes run` to train and `regimes check` to judge beforehand."""
+    """A study file, which lists the runs to train. `regimes run` trains it, and `regimes check` can check it first."""
 
     protocol: ProtocolVersion
-    """The version of the standard, written as protocol = "1.0"."""
+    """The version of the standard that the file follows, written as protocol = "1.0"."""
     title: Text | None = None
-    """The submission's title."""
+    """The title of the submission that the study produces."""
     proposes: Text | None = None
-    """The new algorithm, which must be among `algorithms`."""
+    """The id of the new algorithm, which must also be listed in `algorithms`."""
     algorithms: tuple[Text, ...] = ("core",)
-    """Algorithm ids; "core" names all seven baselines."""
+    """The ids of the algorithms to train. "core" stands for all seven core baselines."""
     regimes: StudyRegimes = ()
-    """The regimes to train in: a list of known ones, or a section for each."""
+    """The regimes to train in, as a list of known names or with one [regimes.NAME] section for each."""
     suites: dict[str, SuiteEntry] = Field(default_factory=dict)
-    """A section for each suite of the study's own."""
+    """The custom suites of tasks, with one [suites.NAME] section for each."""
     suite: Text | None = None
-    """A suite to run in place of each regime's default."""
+    """The name of a suite of tasks to run in place of each regime's default."""
     tasks: tuple[Text, ...] = ()
-    """Tasks that make a custom suite."""
+    """The ids of the tasks to run, which form a custom suite."""
     chosen_by: Text | None = None
-    """How those tasks were chosen."""
+    """A description of how the tasks in `tasks` were chosen."""
     chosen_by_scores: bool | None = None
-    """Whether some algorithm's scores played a part in that choice."""
+    """Whether any algorithm's scores played a part in choosing the tasks in `tasks`."""
     seeds: PositiveInt = 5
-    """Runs for each algorithm, regime and task: seeds 0 to N-1."""
+    """The number of runs for each algorithm, regime and task. The runs have seeds 0 to N-1."""
     steps: PositiveInt | None = None
-    """Stop after this many steps, which makes a trial."""
+    """The number of steps to train for, in place of the regime's budget. Changing it makes a trial: a quick test that
+    does not count as a run of the regime.
+    """
     eval_episodes: PositiveInt | None = None
-    """Evaluate on this many episodes, which makes a trial."""
+    """The number of final evaluation episodes, in place of the regime's. Changing it makes a trial: a quick test that
+    does not count as a run of the regime.
+    """
     cohort_size: PositiveInt | None = None
-    """The most runs to train in lockstep, in place of what the device suggests."""
+    """The largest number of runs to train together in lockstep (a cohort). By default, this depends on the device."""
     conditions: Conditions = Conditions()
-    """Conditions to use in place of the regimes' defaults."""
+    """The conditions of training and evaluation, where they differ from the regimes' defaults."""
     settings: dict[str, JsonValue] = Field(default_factory=dict)
-    """KEY sets it for every algorithm that has it, ALGORITHM.KEY for one."""
+    """The hyperparameters to change. KEY applies to every algorithm that has that setting, and ALGORITHM.KEY to one."""
     about: dict[str, AlgorithmEntry] = Field(default_factory=dict)
-    """Sections that become the manifest's [algorithms.NAME]."""
+    """The facts about the algorithms. Each [about.NAME] section is copied to [algorithms.NAME] in submission.toml."""
     references: tuple[Reference, ...] = ()
-    """As in the manifest, to which they are added."""
+    """The sources of borrowed baselines, which are copied to submission.toml. Each is the name of a pack or of a
+    bundled reference, or another submission's hash as { sha256 = "..." }.
+    """
     claims: tuple[Claim, ...] = ()
-    """What the study is meant to show. They are added to the manifest before any score exists."""
+    """The claims that the study is meant to test. They are copied to submission.toml before any score exists."""
 
     @property
     def own_regimes(self) -> dict[str, StudyRegime]:
+        """The custom regimes that the study defines, without the empty sections that select known regimes."""
         sections = self.regimes if isinstance(self.regimes, dict) else {}
         return {name: section for name, section in sections.items() if section != StudyRegime()}

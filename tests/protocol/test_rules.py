@@ -109,4 +109,28 @@ def test_nothing_is_ticked_that_a_bare_table_does_not_show(tmp_path):
     report = rl_regimes.check(table(tmp_path, "algorithm,task,score\na,pong,1\nb,pong,2"), proposes="a")
     found = {each.rule: each for each in report.findings}
     assert [found[rule].status for rule in ("COR004", "COR006")] == ["unknown", "unknown"]
-    assert found["CMP004"].message == "There are no claims to hold to this."
+    assert found["CMP004"].message == "There are no claims for this rule to check."
+
+
+def fixes(source, **options):
+    return {each.rule: each.fix for each in rl_regimes.check(source, **options).findings}
+
+
+def test_a_fix_names_the_section_and_the_file_to_edit(tmp_path):
+    draft = declared()
+    del draft.manifest["algorithms"]["mine"]["builds_on"]
+    assert (
+        fixes(draft.write(tmp_path / "a"))["COR002"] == 'Add builds_on = "..." to [algorithms.mine] in submission.toml.'
+    )
+    bare = fixes(table(tmp_path, "algorithm,task,score\na,pong,1"), proposes="a")["COR002"]
+    assert bare.endswith("[algorithms.a] in a submission.toml for the table (`regimes init` writes one).")
+    study = table(tmp_path, 'protocol = "1.0"\nregimes = ["atari-1m"]\nsettings.atoms = 21', "study.toml")
+    assert fixes(study)["COR008"].endswith("to [about.c51] in the study file.")
+
+
+def test_a_fix_that_names_a_flag_also_names_the_keyword(tmp_path):
+    found = fixes(table(tmp_path, "algorithm,task,score\na,pong,1"))
+    assert all('--regime NAME (regime="NAME" in Python)' in found[rule] for rule in ("REG001", "INT001"))
+    draft = declared()
+    draft.manifest["references"] = [{"sha256": "0" * 64}]
+    assert "--reference PATH (references=PATH in Python)" in fixes(draft.write(tmp_path / "pinned"))["COR005"]

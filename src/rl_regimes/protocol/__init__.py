@@ -1,4 +1,4 @@
-"""The standard itself: its regimes, its suites and its rules."""
+"""The standard itself: its regimes, suites and rules, which are registered through the same hooks as a plugin's."""
 
 from rl_regimes.plugins import Regime, Rule, Suite, hookimpl
 from rl_regimes.protocol.regimes import REGIMES

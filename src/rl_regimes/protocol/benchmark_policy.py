@@ -1,4 +1,4 @@
-"""Holds a submission to what a keeper's policy asks beyond the standard."""
+"""Checks a submission against a benchmark's policy, which adds requirements to the standard."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
@@ -13,40 +13,45 @@ from rl_regimes.schemas.submission import RegimeRuns, Submission
 from rl_regimes.utils.collections import grouped
 from rl_regimes.utils.text import count, listing
 
-DEMANDS = {
-    "policy.regimes": "A keeper's policy requires a regime. It must have been run on at least the policy's suite, with "
-    "that suite's reference scores, and every entry must have the policy's conditions.",
-    "policy.evidence": "A keeper's policy sets a least evidence level. Every entry must have it, borrowed ones too.",
+POLICY_REQUIREMENTS = {
+    "policy.regimes": "A benchmark's policy can require regimes. The submission must have run each of them on every "
+    "task of the policy's suite, with that suite's reference scores, and every algorithm must have the policy's "
+    "conditions.",
+    "policy.evidence": "A benchmark's policy can set a minimum evidence level: declared (in a table), measured (by the "
+    "harness) or replayed (from stored actions). Every algorithm's scores must reach it, including borrowed ones.",
 }
 
 
 def apply_policy(
     policy: BenchmarkPolicy, submission: Submission, registry: Registry, findings: Sequence[Finding]
 ) -> PolicyVerdict:
-    """`findings` are those of the standard's rules and of plugins'."""
+    """Return the verdict under `policy`, given the findings of the standard's rules and of plugins' rules."""
     found = []
     for name, required in policy.regimes.items():
         regime = registry.regimes[name]
-        asks = f"The submission runs {name} on {required.suite or regime.suite}, under the policy's conditions."
-        found += _demand("policy.regimes", asks, _regime_faults(regime, required, submission, registry))
-    asks = f"Every entry's evidence is at least {policy.evidence}."
-    found += _demand("policy.evidence", asks, _evidence_faults(policy.evidence, submission))
+        requirement = f"The submission runs {name} on {required.suite or regime.suite}, under the policy's conditions."
+        found += _policy_findings("policy.regimes", requirement, _regime_faults(regime, required, submission, registry))
+    requirement = f"The evidence level of every algorithm's scores is at least {policy.evidence}."
+    found += _policy_findings("policy.evidence", requirement, _evidence_faults(policy.evidence, submission))
     for finding in findings:
         warning = finding.level == "should" and registry.rules.is_built_in(finding.rule)
         if finding.rule in policy.must_pass or (warning and EVERY_WARNING in policy.must_pass):
-            found.append(_required(finding, submission))
+            found.append(_as_must(finding, submission))
     return PolicyVerdict(title=policy.title or "", verdict=verdict_of(found), findings=tuple(found))
 
 
-def _demand(name: str, requirement: str, faults: Iterable[Ruling]) -> list[Finding]:
+def _policy_findings(name: str, requirement: str, faults: Iterable[Ruling]) -> list[Finding]:
     return [
         Finding(rule=name, principle=0, level="must", requirement=requirement, **asdict(ruling))
         for ruling in list(faults) or [Ruling("pass", requirement)]
     ]
 
 
-def _required(finding: Finding, submission: Submission) -> Finding:
-    """A rule that was not reached has not passed, though a plan cannot be asked for what only runs show."""
+def _as_must(finding: Finding, submission: Submission) -> Finding:
+    """Raise a finding to the MUST level.
+
+    A rule that did not apply has not passed, so it becomes `unknown`, except in a study that has no runs yet.
+    """
     unreached = finding.status == "not_applicable" and submission.kind != "plan"
     return finding.model_copy(update={"level": "must", "status": "unknown" if unreached else finding.status})
 
@@ -59,40 +64,49 @@ def _regime_faults(
         submission, registry, submission.studied, [regime], suite, required.conditions, LEAST_SEEDS
     )
     if required.conditions.eval_episodes not in (None, regime.conditions.eval_episodes):
-        command = None  # `run` would make that a trial.
-    if not benchmark or not _is(benchmark, regime):
-        yield Ruling("fail", f"The policy requires {regime.name}, which was not run.", "Train there.", command)
+        command = None  # `run` treats another number of episodes as a trial, which would not count.
+    if not benchmark or not _same_definition(benchmark, regime):
+        yield Ruling(
+            "fail", f"The policy requires {regime.name}, which was not run.", f"Train in {regime.name}.", command
+        )
         return
     if absent := [name for name in submission.studied if not benchmark.tasks_of(name)]:
-        yield Ruling("fail", f"The policy requires {regime.name}, which lacks {listing(absent)}.", "Train there.")
+        message = f"The policy requires {regime.name}, which has no runs of {listing(absent)}."
+        yield Ruling("fail", message, f"Train {listing(absent)} in {regime.name}.")
     if missing := [task for task in suite.tasks if task not in benchmark.suite.tasks]:
         message = (
-            f"The policy requires {suite.name} in {regime.name}, and {benchmark.suite.name} lacks "
-            f"{count(len(missing), 'task')} of it: {listing(missing, most=4)}."
+            f"The policy requires {suite.name} in {regime.name}, but the suite that was run, {benchmark.suite.name}, "
+            f"lacks {count(len(missing), 'task')} of {suite.name}: {listing(missing, most=4)}."
         )
         measured = not any(result.imported for result in benchmark.own)
-        yield Ruling("fail", message, "Train on the whole suite.", command if measured else None)
+        yield Ruling("fail", message, f"Train on every task of {suite.name}.", command if measured else None)
     scales = (suite.reference or registry.families[regime.family].reference).scores
-    if odd := [t for t in suite.tasks if t not in missing and benchmark.reference.scores.get(t) != scales.get(t)]:
-        message = f"In {regime.name}, {listing(odd, most=4)} are not normalised by the table of {suite.name}."
-        yield Ruling("fail", message, "Remove reference_scores from the manifest.")
+    present = (task for task in suite.tasks if task not in missing)
+    if rescaled := [task for task in present if benchmark.reference.scores.get(task) != scales.get(task)]:
+        message = (
+            f"In {regime.name}, the scores on {listing(rescaled, most=4)} are not normalised by the reference scores "
+            f"of {suite.name}, which the policy requires."
+        )
+        yield Ruling("fail", message, "Remove reference_scores from the suite's section of the manifest.")
 
     ran = [
         benchmark.with_assumed(conditions)
-        for conditions in dict.fromkeys(each.conditions for each in benchmark.results)
+        for conditions in dict.fromkeys(result.conditions for result in benchmark.results)
     ]
     for name, wanted in required.conditions.over(regime.conditions).__dict__.items():
-        values = list(dict.fromkeys(getattr(each, name) for each in ran))
+        values = list(dict.fromkeys(getattr(conditions, name) for conditions in ran))
         asked = f"The policy requires {name} = {'its default' if wanted is None else wanted} in {regime.name}"
         if others := [value for value in values if value not in (None, wanted)]:
-            yield Ruling("fail", f"{asked}, and it is {listing(others)}.", "Train again under that condition.")
+            fix = f"Train again with the {name} that the policy requires."
+            yield Ruling("fail", f"{asked}, but the runs have {listing(others)}.", fix)
         elif values != [wanted]:
             question = f"What was {name} in {regime.name}?"
-            yield Ruling("unknown", f"{asked}, and it is not stated.", f"State {name}.", question=question)
+            fix = f"State {name} in a column of the score table, or in conditions under [regimes.{regime.name}]."
+            yield Ruling("unknown", f"{asked}, but the runs do not all state {name}.", fix, question=question)
 
 
-def _is(benchmark: RegimeRuns, regime: Regime) -> bool:
-    """A manifest can define a plugin's regime again, with another budget."""
+def _same_definition(benchmark: RegimeRuns, regime: Regime) -> bool:
+    """Return whether the runs have the regime's family and budget. A manifest can redefine a plugin's regime."""
     ran = benchmark.regime
     return bool(ran and (ran.family, ran.budget_steps, ran.trial_of) == (regime.family, regime.budget_steps, None))
 
@@ -106,10 +120,15 @@ def _evidence_faults(least: Evidence, submission: Submission) -> Iterator[Ruling
             if EVIDENCE_LEVELS.index(level) >= EVIDENCE_LEVELS.index(least):
                 continue
             message = (
-                f"The policy requires {least} scores, and in {benchmark.name} those of {listing(names)} are {level}."
+                f"The policy requires {least} scores, but in {benchmark.name} "
+                f"the scores of {listing(names)} are only {level}."
             )
             if level == "declared":
-                yield Ruling("fail", message, "Train them with `regimes run`, or pin a submission that did.")
+                fix = "Train these algorithms with `regimes run`, or borrow them from a submission with measured runs."
+                yield Ruling("fail", message, fix)
             else:
-                fix = "Replay every episode, not a sample, and mend whatever INT007 and INT010 report."
+                fix = (
+                    "Check without --replay-sample (replay_sample in Python), so that every episode is replayed, "
+                    "and correct whatever INT007 and INT010 report."
+                )
                 yield Ruling("unknown", message, fix)

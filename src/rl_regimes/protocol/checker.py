@@ -1,4 +1,4 @@
-"""Applies the rules to a submission and draws the verdict."""
+"""Applies the rules to a submission, and builds the report with its verdict."""
 
 import sys
 from contextlib import redirect_stdout
@@ -27,25 +27,34 @@ from rl_regimes.schemas.submission import CORE_ALGORITHMS, Submission
 
 
 def without_trials(submission: Submission) -> Submission:
-    """A trial beside real regimes is set aside. Trials alone are judged, to say what they lack."""
-    real = {name: each for name, each in submission.benchmarks.items() if not each.is_trial}
-    trials = tuple(name for name in submission.benchmarks if name not in real)
-    return replace(submission, benchmarks=real, unjudged_trials=trials) if real and trials else submission
+    """Set trials aside if the submission also has full regimes.
+
+    A submission that has only trials keeps them, so that the report can say what is missing.
+    """
+    full = {name: runs for name, runs in submission.benchmarks.items() if not runs.is_trial}
+    trials = tuple(name for name in submission.benchmarks if name not in full)
+    return replace(submission, benchmarks=full, unjudged_trials=trials) if full and trials else submission
 
 
 def check_submission(submission: Submission, registry: Registry, policy: BenchmarkPolicy | None = None) -> Report:
+    """Apply the standard's rules, plugins' rules and an optional policy. Plugins' rules count only through a policy."""
     submission = without_trials(submission)
     rules, built_in = list(registry.rules.values()), registry.rules.is_built_in
-    standard = [each for rule in rules if built_in(rule.name) for each in _findings(rule, submission, registry)]
-    extra = [each for rule in rules if not built_in(rule.name) for each in _apart(rule, submission, registry)]
-    demanded = policy and apply_policy(policy, submission, registry, [*standard, *extra])
+    standard = [finding for rule in rules if built_in(rule.name) for finding in _findings(rule, submission, registry)]
+    from_plugins = [
+        finding
+        for rule in rules
+        if not built_in(rule.name)
+        for finding in _isolated_findings(rule, submission, registry)
+    ]
+    policy_verdict = policy and apply_policy(policy, submission, registry, [*standard, *from_plugins])
     assessment = assess(submission, registry)
     assess.cache_clear()
     return Report(
         protocol=PROTOCOL_VERSION,
         title=submission.manifest.title or str(submission.path),
         kind=submission.kind,
-        verdict=verdict_of([*standard, *(demanded.findings if demanded else ())]),
+        verdict=verdict_of([*standard, *(policy_verdict.findings if policy_verdict else ())]),
         standard_verdict=verdict_of(standard),
         scope=tuple(_scope(assessment.standings(name)) for name in submission.benchmarks),
         principles=tuple(
@@ -57,18 +66,18 @@ def check_submission(submission: Submission, registry: Registry, policy: Benchma
             for number, title in PRINCIPLES.items()
         ),
         findings=tuple(standard),
-        plugin_findings=tuple(extra),
+        plugin_findings=tuple(from_plugins),
         claims=tuple(assessment.claims),
         gains=tuple(assessment.gains()),
         replay=_replay_summary(submission),
-        policy=demanded,
+        policy=policy_verdict,
         unjudged_trials=submission.unjudged_trials,
         unread_columns=submission.unread_columns,
     )
 
 
-def _apart(rule: Rule, submission: Submission, registry: Registry) -> list[Finding]:
-    """A plugin's rule gets copies, so that what it adds or removes reaches no other rule and no later check."""
+def _isolated_findings(rule: Rule, submission: Submission, registry: Registry) -> list[Finding]:
+    """Run a plugin's rule on copies, so that its changes cannot reach another rule or a later check."""
     with redirect_stdout(sys.stderr):  # Standard output is for results, whatever a plugin prints.
         return _findings(rule, replace(submission, benchmarks=dict(submission.benchmarks)), registry.copy())
 
@@ -79,13 +88,13 @@ def _findings(rule: Rule, submission: Submission, registry: Registry) -> list[Fi
         return Finding.model_validate({**about, "why": rule.sections.get("Why"), **asdict(ruling)})
 
     if submission.kind == "plan" and rule.needs_runs:
-        return [finding(Ruling("not_applicable", "This can be judged only once the runs exist."))]
+        return [finding(Ruling("not_applicable", "This rule can be checked only after the runs are trained."))]
     owner = (
         "rl-regimes" if registry.rules.is_built_in(rule.name) else f"the plugin {registry.rules.providers[rule.name]}"
     )
     try:
         rulings = list(dict.fromkeys(rule.judge(submission, registry) or ())) or [_passed(rule, submission)]
-        return [finding(each) for each in rulings]
+        return [finding(ruling) for ruling in rulings]
     except (Exception, SystemExit) as error:
         return [finding(Ruling("unknown", f"The rule {rule.name} raised {error!r:.300}.", f"Report this to {owner}."))]
 
@@ -94,7 +103,7 @@ def _passed(rule: Rule, submission: Submission) -> Ruling:
     manifest = submission.manifest
     present = {"claims": manifest.claims, "proposals": submission.subjects, "references": manifest.references}
     vacuous = rule.about and not present[rule.about]
-    return Ruling("pass", f"There are no {rule.about} to hold to this." if vacuous else rule.requirement)
+    return Ruling("pass", f"There are no {rule.about} for this rule to check." if vacuous else rule.requirement)
 
 
 def _scope(standings: Standings) -> Scope:
@@ -110,11 +119,11 @@ def _scope(standings: Standings) -> Scope:
         reference_table=benchmark.reference.name,
         changed_conditions=benchmark.changed_conditions,
         evidence=standings.submission.evidence(benchmark.results),
-        entries=tuple(_entry(name, standings) for name in benchmark.by_algorithm),
+        entries=tuple(_entry_facts(name, standings) for name in benchmark.by_algorithm),
     )
 
 
-def _entry(name: str, standings: Standings) -> EntryFacts:
+def _entry_facts(name: str, standings: Standings) -> EntryFacts:
     submission, benchmark = standings.submission, standings.benchmark
     changed = changed_settings(name, benchmark) or submission.entry(name, benchmark).variant
     return EntryFacts(

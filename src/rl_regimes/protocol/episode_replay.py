@@ -1,4 +1,4 @@
-"""Emulates a submission's stored episodes again, or a seeded sample of them, on every core."""
+"""Replays a submission's stored episodes, or a seeded sample of them, on every core."""
 
 import os
 import signal
@@ -24,7 +24,7 @@ from rl_regimes.schemas.submission import ReplayCheck, Submission
 from rl_regimes.utils.collections import grouped
 
 EPISODES_PER_JOB = 20
-"""Few enough that the episodes of a single run keep several cores busy."""
+"""The size of a job, small enough that the episodes of a single run keep several cores busy."""
 
 
 @dataclass(frozen=True)
@@ -34,17 +34,20 @@ class _Job:
     task: str
     run: Run
     episodes: Sequence[int]
-    """Indices into its last evaluation."""
+    """The indices of the episodes to replay, within the run's last evaluation."""
 
 
 def replayed(
     submission: Submission, registry: Registry, *, sample: int | None, seed: int, jobs: int | None, progress: bool
 ) -> Submission:
-    """`submission` with its `replays`. `sample` is a number of episodes, drawn from all of its runs."""
+    """Replay stored episodes, and return `submission` with the outcome for each run in its `replays`.
+
+    `sample` is the number of episodes to draw from all runs together, using `seed`. With None, all are replayed.
+    """
     runs = [(result, result.run) for result in submission.results if result.run]
     replays, waiting = {}, []
     for (result, run), indices in zip(
-        runs, _chosen([len(run.evaluations[-1].episodes) for _, run in runs], sample, seed), strict=True
+        runs, _sample_episodes([len(run.evaluations[-1].episodes) for _, run in runs], sample, seed), strict=True
     ):
         family = registry.families.get(submission.benchmarks[result.regime].suite.family)
         replays[result.source] = ReplayCheck(obstacle=replay_obstacle(run, result.task, family))
@@ -59,7 +62,7 @@ def replayed(
         disable=not progress,
         mininterval=0.5 if sys.stderr.isatty() else 30,
     ) as bar:
-        for job, found in zip(waiting, _play_all(waiting, jobs or loky.cpu_count()), strict=True):
+        for job, found in zip(waiting, _run_jobs(waiting, jobs or loky.cpu_count()), strict=True):
             so_far = replays[job.source]
             replays[job.source] = ReplayCheck(
                 so_far.episodes + found.episodes, so_far.faults + found.faults, so_far.obstacle or found.obstacle
@@ -75,8 +78,8 @@ def replayed(
     return replace(submission, replays=replays)
 
 
-def _chosen(counts: Sequence[int], sample: int | None, seed: int) -> list[list[int]]:
-    """For each run, the indices of the episodes to replay."""
+def _sample_episodes(counts: Sequence[int], sample: int | None, seed: int) -> list[list[int]]:
+    """Return the indices of the episodes to replay for each run, given each run's number of episodes."""
     places = [(run, index) for run, episodes in enumerate(counts) for index in range(episodes)]
     if sample is not None and sample < len(places):
         places = [places[i] for i in sorted(np.random.default_rng(seed).choice(len(places), sample, replace=False))]
@@ -84,13 +87,13 @@ def _chosen(counts: Sequence[int], sample: int | None, seed: int) -> list[list[i
     return [[index for _, index in by_run.get(run, [])] for run in range(len(counts))]
 
 
-def _play_all(waiting: Sequence[_Job], workers: int) -> Iterator[ReplayCheck]:
+def _run_jobs(waiting: Sequence[_Job], workers: int) -> Iterator[ReplayCheck]:
     if min(workers, len(waiting)) <= 1:
-        yield from map(_play, waiting)
+        yield from map(_run_job, waiting)
         return
     pool = loky.ProcessPoolExecutor(min(workers, len(waiting)), initializer=_become_worker)
     try:
-        yield from pool.map(_play, waiting)
+        yield from pool.map(_run_job, waiting)
     finally:
         pool.shutdown(kill_workers=True)
 
@@ -100,18 +103,23 @@ def _become_worker() -> None:
     os.dup2(2, 1)  # Standard output is for the report.
 
 
-def _play(job: _Job) -> ReplayCheck:
+def _run_job(job: _Job) -> ReplayCheck:
     family, conditions = job.family, job.run.conditions
     episodes = {index: job.run.evaluations[-1].episodes[index] for index in job.episodes}
     try:
-        environment, allowed = family.make(job.task, conditions), family.spec(job.task, conditions).actions
-        damaged = {index: fault for index, each in episodes.items() if (fault := record_fault(each, allowed))}
-        whole = {index: each for index, each in episodes.items() if index not in damaged}
-        astray = {index: fault for index, each in whole.items() if (fault := replay_fault(each, environment))}
+        environment, action_count = family.make(job.task, conditions), family.spec(job.task, conditions).actions
+        damaged = {
+            index: fault for index, episode in episodes.items() if (fault := record_fault(episode, action_count))
+        }
+        intact = {index: episode for index, episode in episodes.items() if index not in damaged}
+        mismatched = {
+            index: fault for index, episode in intact.items() if (fault := replay_fault(episode, environment))
+        }
     except Exception as error:
         return ReplayCheck(obstacle=f"the emulator raised {error!r:.200}")
     obstacle = None
-    if astray and rounds_differently(job.run, family):
-        obstacle, astray = "episodes went astray, as they may on a machine that rounds otherwise than the run's", {}
-    faults = tuple(f"episode {index}: {fault}" for index, fault in sorted((damaged | astray).items()))
+    if mismatched and rounds_differently(job.run, family):
+        obstacle = "some episodes replay differently, which may be due to this machine's floating-point rounding"
+        mismatched = {}
+    faults = tuple(f"episode {index}: {fault}" for index, fault in sorted((damaged | mismatched).items()))
     return ReplayCheck(len(episodes), faults, obstacle)

@@ -1,4 +1,4 @@
-"""The `regimes run` line that trains what a submission lacks."""
+"""Builds the `regimes run` commands that findings suggest, to train what a submission lacks."""
 
 import json
 import shlex
@@ -23,12 +23,15 @@ def run_command(
     *,
     apart: bool = False,
 ) -> str | None:
-    """None if no command can train any of the algorithms. `apart` trains into a folder that the submission can pin."""
-    loading = {name: _loading(name, submission, registry) for name in algorithms}
-    names = [name for name, plugins in loading.items() if plugins is not None]
-    if not names or (submission.kind == "plan" and submission.path.is_file()):  # A study file is mended by editing.
+    """Return a command that trains those of `algorithms` that a command can load, or None if there are none.
+
+    With `apart`, the command trains into a separate folder, which the submission can then pin as a reference.
+    """
+    needed = {name: _algorithm_plugins(name, submission, registry) for name in algorithms}
+    names = [name for name, plugins in needed.items() if plugins is not None]
+    if not names or (submission.kind == "plan" and submission.path.is_file()):  # The user edits the study file.
         return None
-    plugins = [*(each for name in names for each in loading[name] or ()), *_task_plugins(submission, registry)]
+    plugins = [*(plugin for name in names for plugin in needed[name] or ()), *_task_plugins(submission, registry)]
     if set(CORE_ALGORITHMS) <= set(names):
         names = ["core", *(name for name in names if name not in CORE_ALGORITHMS)]
     own_folder = submission.kind == "plan" or submission.path.is_dir()
@@ -38,10 +41,10 @@ def run_command(
 
 
 def can_train(algorithm: str, submission: Submission, registry: Registry) -> bool:
-    return _loading(algorithm, submission, registry) is not None
+    return _algorithm_plugins(algorithm, submission, registry) is not None
 
 
-def _loading(algorithm: str, submission: Submission, registry: Registry) -> list[str] | None:
+def _algorithm_plugins(algorithm: str, submission: Submission, registry: Registry) -> list[str] | None:
     """Return what `--plugin` must name for a command to find this algorithm, or None if no command can."""
     if provider := registry.algorithms.providers.get(algorithm):
         return None if Provider(distribution=provider).kind == "script" else registry.plugin_arguments([provider])
@@ -53,9 +56,9 @@ def _task_plugins(submission: Submission, registry: Registry) -> list[str]:
     """Return what `--plugin` must name for a command to find the submission's regimes, suites and families."""
     benchmarks = submission.benchmarks.values()
     needed = [
-        *(registry.regimes.providers.get(each.regime.trial_of or each.name) for each in benchmarks if each.regime),
-        *(registry.suites.providers.get(each.suite.name) for each in benchmarks),
-        *(registry.families.providers.get(each.suite.family) for each in benchmarks),
+        *(registry.regimes.providers.get(runs.regime.trial_of or runs.name) for runs in benchmarks if runs.regime),
+        *(registry.suites.providers.get(runs.suite.name) for runs in benchmarks),
+        *(registry.families.providers.get(runs.suite.family) for runs in benchmarks),
     ]
     return registry.plugin_arguments(filter(None, needed))
 
@@ -69,32 +72,39 @@ def command_for_new_regimes(
     conditions: Conditions,
     seeds: int,
 ) -> str | None:
-    """Trains these algorithms and the core baselines, but borrows every baseline that a reference or a pack has."""
+    """Return a command that trains `algorithms` and the core baselines in further regimes.
+
+    The command borrows, and does not train, every baseline that a reference or a pack has.
+    """
     flags = [*repeated("--regime", (regime.name for regime in regimes)), "--suite", suite.name]
     flags += _condition_flags(conditions)
     wanted = [name for name in CORE_ALGORITHMS if name not in (*submission.subjects, *submission.studied)]
     borrowed = set[str]()
-    # Whoever trained baselines in one regime should train them alike in the other, or ranks could not be compared.
+    # Baselines trained in one regime must be trained alike in the other, or their ranks could not be compared.
     own_baselines = any(result.algorithm in wanted and not result.reference for result in submission.results)
-    for name, lender in {**submission.lenders, **({} if own_baselines else submission.spare_packs())}.items():
-        lent = [lendable(lender, each, suite.tasks, [conditions.over(each.conditions)]) for each in regimes]
-        if new := set(wanted).intersection(*lent) - borrowed:
+    for name, reference in {**submission.lenders, **({} if own_baselines else submission.spare_packs())}.items():
+        available = [
+            borrowable(reference, regime, suite.tasks, [conditions.over(regime.conditions)]) for regime in regimes
+        ]
+        if new := set(wanted).intersection(*available) - borrowed:
             borrowed |= new
             flags += [] if name in submission.lenders.keys() - submission.reference_names else ["--reference", name]
     names = [name for name in dict.fromkeys([*CORE_ALGORITHMS, *algorithms]) if name not in borrowed]
     return run_command(submission, registry, names, flags, seeds)
 
 
-def lendable(lender: Submission, regime: Regime, tasks: Iterable[str], conditions: Sequence[Conditions]) -> set[str]:
-    """Return the algorithms that a reference has in this regime, on all the tasks, under fitting conditions."""
-    theirs, tasks = lender.benchmarks.get(regime.name), set(tasks)
+def borrowable(
+    reference: Submission, regime: Regime, tasks: Iterable[str], conditions: Sequence[Conditions]
+) -> set[str]:
+    """Return the algorithms that a reference has in this regime, on all the tasks, under matching conditions."""
+    theirs, tasks = reference.benchmarks.get(regime.name), set(tasks)
     if not (theirs and theirs.regime and theirs.regime.identity == regime.identity):
         return set()
     return {
         name
         for name, by_task in theirs.by_algorithm.items()
         if tasks <= by_task.keys()
-        and not any(each.conditions.divided_from(ours) for each in theirs.results_of(name) for ours in conditions)
+        and not any(result.conditions.divided_from(ours) for result in theirs.results_of(name) for ours in conditions)
     }
 
 
@@ -103,18 +113,22 @@ def repeated(flag: str, values: Iterable[str]) -> list[str]:
 
 
 def seeds_in_use(submission: Submission, benchmark: RegimeRuns, least: int = LEAST_SEEDS) -> int:
-    """Enough to match the regime's measured runs, and the proposed algorithm's."""
+    """Return the number of seeds that matches the regime's measured runs and the proposed algorithm, or `least`."""
     matched = (submission.seeds(proposed, benchmark) or 0 for proposed in submission.proposals)
-    return max([least, *matched, *(int(each.seed or 0) + 1 for each in benchmark.own if not each.imported)])
+    return max([least, *matched, *(int(result.seed or 0) + 1 for result in benchmark.own if not result.imported)])
 
 
 def changed_conditions(benchmark: RegimeRuns, registry: Registry) -> Conditions | None:
-    """Return what gives new runs this regime's usual conditions, eval_episodes apart. None if the harness cannot."""
+    """Return the conditions that new runs must set to match most of this regime's runs, except `eval_episodes`.
+
+    Return None if the harness cannot train under those conditions.
+    """
     regime, family = benchmark.regime, registry.families.get(benchmark.suite.family)
     if not regime or not family:
         return None
     usual = max(benchmark.own_conditions, key=[result.conditions for result in benchmark.own].count).stated()
-    defaults = registry.regimes.get(regime.trial_of or regime.name, regime).conditions  # A manifest has no plugin's.
+    # A manifest does not record the default conditions of a plugin's regime.
+    defaults = registry.regimes.get(regime.trial_of or regime.name, regime).conditions
     changed = {k: v for k, v in usual.items() if v != getattr(defaults, k) and k != "eval_episodes"}
     if changed.get("score_kind") == "training" or changed.keys() - {*family.conditions, "eval_epsilon", "score_kind"}:
         return None
@@ -126,9 +140,13 @@ def _condition_flags(conditions: Conditions) -> list[str]:
 
 
 def must_train_apart(submission: Submission, benchmark: RegimeRuns) -> bool:
-    """Whether new runs could not share the folder: with another number of episodes they would be a trial."""
+    """Return whether new runs need a folder of their own.
+
+    A bare table has no folder. In a folder whose scores use another number of evaluation episodes, matching runs would
+    count as a trial.
+    """
     usual = benchmark.regime and benchmark.regime.conditions.eval_episodes
-    other = bool(usual) and all(each.eval_episodes not in (None, usual) for each in benchmark.own_conditions)
+    other = bool(usual) and all(stated.eval_episodes not in (None, usual) for stated in benchmark.own_conditions)
     return submission.kind == "table" or (other and not benchmark.is_trial)
 
 
@@ -139,24 +157,27 @@ def completion_command(
     algorithms: Iterable[str],
     least: int = LEAST_SEEDS,
 ) -> str | None:
-    """Trains these algorithms like the rest of a regime, unless they are borrowed. None if no command can."""
+    """Return a command that trains `algorithms` like the regime's other runs, or None if no command can.
+
+    Borrowed algorithms are left out, and `least` is the minimum number of seeds.
+    """
     if (flags := _regime_flags(benchmark, registry)) is None:
         return None
     apart = must_train_apart(submission, benchmark)
     own = {name: benchmark.results_of(name) for name in algorithms if name not in benchmark.loans}
-    # Training what was imported would count its runs twice, and a reference only lends what is wholly absent.
-    names = [name for name, results in own.items() if not any(apart or each.imported for each in results)]
+    # Training an imported algorithm would duplicate its runs, and only a wholly absent algorithm can be borrowed.
+    names = [name for name, results in own.items() if not any(apart or result.imported for result in results)]
     for name in names:
         flags += _setting_flags(name, own[name])
     return run_command(submission, registry, names, flags, seeds_in_use(submission, benchmark, least), apart=apart)
 
 
 def reproducing_command(name: str, benchmark: RegimeRuns, registry: Registry) -> str | None:
-    """Trains one entry's measured runs again, given its plugins. None where no command could do that."""
+    """Return a command that trains one algorithm's measured runs again, or None if no command can."""
     results = [replace(result, reference=None) for result in benchmark.results_of(name)]
     flags = (
         _regime_flags(replace(benchmark, results=tuple(results)), registry)
-        if any(each.run for each in results) and not any(each.imported for each in results)
+        if any(result.run for result in results) and not any(result.imported for result in results)
         else None
     )
     if flags is None or (plugins := _recorded_plugins(results)) is None:
@@ -167,6 +188,7 @@ def reproducing_command(name: str, benchmark: RegimeRuns, registry: Registry) ->
 
 
 def _regime_flags(benchmark: RegimeRuns, registry: Registry) -> list[str] | None:
+    """Return the flags that select this regime, its suite and its conditions, or None if flags cannot express them."""
     regime, suite, conditions = benchmark.regime, benchmark.suite, changed_conditions(benchmark, registry)
     base = regime and registry.regimes.get(regime.trial_of or regime.name)
     if not regime or not base or conditions is None:
@@ -185,11 +207,10 @@ def _regime_flags(benchmark: RegimeRuns, registry: Registry) -> list[str] | None
 def _recorded_plugins(results: Iterable[Result], only: str | None = None) -> list[str] | None:
     """Return the files and modules that these runs' code came from. None if some of it was in a script."""
     providers = [pair for result in results if result.run for pair in result.run.providers.items()]
-    if any(part == LENT_LOOP or each.kind == "script" for part, each in providers):
+    if any(part == LENT_LOOP or provider.kind == "script" for part, provider in providers):
         return None
-    # What is not installed has a digest in place of a version.
-    wanted = (each for part, each in providers if only in (None, part))
-    return list(dict.fromkeys(each.distribution for each in wanted if each.kind == "file"))
+    wanted = (provider for part, provider in providers if only in (None, part))
+    return list(dict.fromkeys(provider.distribution for provider in wanted if provider.kind == "file"))
 
 
 def _setting_flags(name: str, results: Iterable[Result]) -> list[str]:

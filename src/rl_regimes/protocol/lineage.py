@@ -1,4 +1,7 @@
-"""What is known of an algorithm apart from its scores. Plugins are not asked: a verdict must not depend on them."""
+"""Looks up an algorithm's parent, value representation and changed settings.
+
+Plugins are never consulted, because a verdict must not depend on which plugins are installed.
+"""
 
 from rl_regimes.plugins.registry import Registry
 from rl_regimes.readers.references.bundled import bundled_entries
@@ -14,13 +17,13 @@ _CORE_REPRESENTATIONS: dict[str, Representation] = {
 
 
 def parent_of(algorithm: str, submission: Submission, registry: Registry) -> str | None:
-    """An algorithm's name, "none", or None if it is not stated."""
+    """Return the name of the algorithm that `algorithm` builds on: "none" if it has none, or None if not stated."""
     stated = submission.entry(algorithm).builds_on
     return stated or (registry.algorithms[algorithm].builds_on if registry.algorithms.is_built_in(algorithm) else None)
 
 
 def representation_of(algorithm: str, submission: Submission, benchmark: RegimeRuns) -> Representation | None:
-    """As measured or declared, or else that of the core baseline or the bundled reference of this name."""
+    """Return the measured or declared representation, or else that of the baseline or bundled result of this name."""
     if found := (submission.capacity(algorithm, benchmark) or Capacity()).representation:
         return found
     if algorithm in CORE_ALGORITHMS:
@@ -30,13 +33,13 @@ def representation_of(algorithm: str, submission: Submission, benchmark: RegimeR
 
 
 def baselines_of(proposed: str, submission: Submission, benchmark: RegimeRuns, registry: Registry) -> list[str]:
-    """The core baselines and the parent that stand beside a proposed algorithm in a regime."""
+    """Return the core baselines, and the parent of `proposed`, that have scores on the suite in this regime."""
     names = dict.fromkeys([*CORE_ALGORITHMS, parent_of(proposed, submission, registry)])
     return [name for name in names if name and name != proposed and benchmark.suite_tasks_of(name)]
 
 
 def changed_settings(algorithm: str, benchmark: RegimeRuns) -> list[str]:
-    """Each as name = value."""
+    """Return the settings that differ from the algorithm's defaults in this regime, each as "name = value"."""
     results = benchmark.results_of(algorithm)
     runs = [result.run for result in results if result.run]
     changed = {f"{name} = {run.settings.get(name)}" for run in runs for name in run.changed_settings}

@@ -1,4 +1,4 @@
-"""Keeps a plugin's metric from crashing a command, or from putting something that is no number into a table."""
+"""Keeps a plugin's metric from crashing a command, or from putting an invalid number into a table."""
 
 from dataclasses import replace
 
@@ -11,7 +11,7 @@ from rl_regimes.schemas.definitions.metric import Floats, Metric, MetricError, S
 
 
 def guarded_metrics(registry: Registry) -> dict[str, Metric]:
-    """Every metric by name. A plugin's gives finite figures in the right shape, or raises `MetricError`."""
+    """Return every metric by name. A plugin's is wrapped to raise `MetricError` unless it returns valid numbers."""
     metrics = registry.metrics
     return {
         name: metric if metrics.is_built_in(name) else _guarded(metric, metrics.providers[name])
@@ -23,7 +23,7 @@ def _guarded(metric: Metric, plugin: str) -> Metric:
     def compute(scores: Scores) -> Floats:
         try:
             with np.errstate(all="ignore"):
-                # Copies, since the standard's metrics are computed from the same arrays.
+                # Pass copies, because the standard's metrics are computed from the same arrays.
                 found = np.asarray(metric.compute(Scores(scores.runs.copy(), scores.counts.copy())), dtype=float)
         except (Exception, SystemExit) as error:
             raise MetricError.of(metric.name, plugin, f"raised {explained(error):.300}") from error

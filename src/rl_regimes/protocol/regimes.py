@@ -1,4 +1,4 @@
-"""The built-in regimes. A change here that can move a score needs a new `version`."""
+"""The built-in regimes. Any change here that can affect a score needs a new `version`."""
 
 from rl_regimes.plugins import Conditions, Regime
 
@@ -29,7 +29,7 @@ _MINATAR = Conditions(
 def _minatar(name: str, budget_steps: int, curve_every_steps: int) -> Regime:
     return Regime(
         name=name,
-        version=2,  # Version 1 was a plugin's.
+        version=2,  # Version 1 names the runs that the separate MinAtar plugin makes.
         family="minatar",
         budget_steps=budget_steps,
         suite="minatar-5",

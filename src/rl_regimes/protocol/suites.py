@@ -1,4 +1,4 @@
-"""The built-in suites, each with how its tasks were chosen."""
+"""The built-in suites of tasks, each with a record of how its tasks were chosen."""
 
 import hashlib
 
@@ -15,7 +15,7 @@ _ATARI_26 = (
     *("road_runner", "seaquest", "up_n_down"),
 )
 
-# A hash draws the same games under every version of every library.
+# Unlike a random number generator, a hash gives the same draw under every version of every library.
 _DRAWN = sorted(_ATARI_26, key=lambda game: hashlib.sha256(f"atari-draw-5/0/{game}".encode()).digest())
 
 SUITES = [
@@ -45,7 +45,7 @@ SUITES = [
         family="atari",
         tasks=tuple(sorted(_DRAWN[:5])),
         chosen_by="a draw from the 26 with seed 0: the lowest SHA-256 of atari-draw-5/0/<game>",
-        chosen_by_scores=True,  # A fair draw keeps the bias of what it is drawn from.
+        chosen_by_scores=True,  # A random draw inherits the bias of atari-26.
     ),
     Suite(
         name="atari-5",

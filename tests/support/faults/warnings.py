@@ -31,12 +31,12 @@ def lead_under_one_metric(draft):
     rescore(draft, 1.4, algorithm="mine", seed=0)
 
 
-@breaks("CMP006", says="gains +500% over dqn, and +20% over dueling")
+@breaks("CMP006", says="gains +500% over dqn, but +20% over dueling")
 def gain_over_a_weak_rival(draft):
     claim(draft).update(beats="dqn", gain=5)
 
 
-@breaks("CMP006", says="over dqn, and -20% over dueling")
+@breaks("CMP006", says="over dqn, but -20% over dueling")
 def a_smaller_gap_than_a_weak_rivals(draft):
     claim(draft).update(beats="dqn", metric="optimality_gap", gain=-0.56)  # Gaps of 0.4 against 0.9 and 0.5.
 

@@ -1,4 +1,4 @@
-"""The standard's rules. An id is permanent and is never used again; a rule's docstring is its page."""
+"""The standard's rules. A rule's id is permanent and is never reused, and its docstring is its documentation page."""
 
 from rl_regimes.plugins import Rule
 from rl_regimes.protocol.rules import (

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 from rl_regimes.plugins import Capacity, Ruling, rule
 from rl_regimes.plugins.registry import Registry
+from rl_regimes.protocol.rules.places import algorithm_sections
 from rl_regimes.readers.references.bundled import bundled_manifests
 from rl_regimes.schemas.definitions.capacity import COSTS
 from rl_regimes.schemas.submission import Submission, largest_measured_capacity
@@ -13,39 +14,44 @@ from rl_regimes.utils.text import listing
 
 @rule("CAP001", principle=4)
 def capacity_not_reported(submission: Submission, registry: Registry) -> Iterator[Ruling]:
-    """Each algorithm has a parameter count and a value representation.
+    """Each algorithm reports its parameter count and its value representation.
 
-    Why: richer representations need more data, so capacity is what explains a change of rank.
+    Why: a richer representation needs more data to learn, so capacity can explain why a ranking changes with the
+    budget.
 
-    Test: each algorithm has `parameters` and a `representation`, measured or declared. `scalar`, `categorical`,
-    `quantile` and `implicit_quantile` need `outputs_per_action`, and `other` needs a `description`. What a bundled
-    reference does not say is not the submitter's debt.
+    Test: each algorithm has `parameters` and a `representation`, measured in training or declared in the manifest. The
+    representations `scalar`, `categorical`, `quantile` and `implicit_quantile` also need `outputs_per_action`, and
+    `other` needs a `description`. Baselines borrowed from a bundled reference are exempt.
 
-    Example: a table of scores with no manifest.
+    Example: a score table with no manifest.
 
-    Fix: write `capacity` in the algorithm's section. For a core baseline with the built-in network, it is
-    `"standard"`.
+    Fix: add `capacity` to the algorithm's section of the manifest. For a core baseline with the built-in network, write
+    `capacity = "standard"`.
     """
-    for fields, names in _lacking(submission, Capacity.missing, bundled=False).items():
+    for fields, names in _algorithms_by_missing_fields(submission, Capacity.missing, include_bundled=False).items():
         fix = (
-            'In each [algorithms.NAME] section, write capacity = { parameters = ..., representation = "...", '
-            'outputs_per_action = ... }, or capacity = "standard" for a core baseline with the built-in network.'
+            'Add capacity = { parameters = ..., representation = "...", outputs_per_action = ... } to '
+            f'{algorithm_sections(submission, names)}. With representation = "other", give a description. '
+            'For a core baseline with the built-in network, write capacity = "standard".'
         )
-        question = f"For {listing(names)}: how many parameters has the network, and how does it represent values?"
+        question = f"For {listing(names)}: how many parameters does the network have, and how does it represent values?"
         yield Ruling("unknown", f"The capacity of {listing(names)} lacks {fields}.", fix, question=question)
 
 
-def _lacking(
-    submission: Submission, missing: Callable[[Capacity], list[str]], *, bundled: bool
+def _algorithms_by_missing_fields(
+    submission: Submission, missing: Callable[[Capacity], list[str]], *, include_bundled: bool
 ) -> dict[str, list[str]]:
-    """Algorithms, by the fields that they lack in some regime. `bundled` says whether to look at bundled ones."""
+    """Group algorithms by the capacity fields that they lack in some regime.
+
+    `include_bundled` says whether to include baselines that are borrowed from a bundled reference.
+    """
     lacking: dict[str, list[str]] = {}
     for benchmark in submission.benchmarks.values():
         for name in benchmark.by_algorithm:
-            loan = benchmark.loans.get(name)
-            if loan and loan.reference in bundled_manifests() and not bundled:
+            borrowed = benchmark.loans.get(name)
+            if borrowed and borrowed.reference in bundled_manifests() and not include_bundled:
                 continue
-            if all(result.failure for result in benchmark.results_of(name)):  # Its runs will bring the figures.
+            if all(result.failure for result in benchmark.results_of(name)):  # A finished run will record them.
                 continue
             if fields := missing(submission.capacity(name, benchmark) or Capacity()):
                 lacking[name] = fields
@@ -54,19 +60,19 @@ def _lacking(
 
 @rule("CAP002", principle=4)
 def capacity_misstated(submission: Submission, registry: Registry) -> Iterator[Ruling]:
-    """Declared capacity agrees with what the harness measured.
+    """Declared capacity agrees with the capacity that was measured in training.
 
-    Why: a declared figure is what readers see, and the measured one is what was trained.
+    Why: readers see the declared figures, so these must describe the network that was trained.
 
-    Test: each declared figure equals the measured one, on the task where the network is largest. It does not apply
-    where no run was measured.
+    Test: each figure in the manifest's `capacity` equals the measured one, on the task where the network is largest.
+    The rule does not apply if no run was measured.
 
     Example: `capacity = "standard"` for a baseline that was trained with wider layers.
 
-    Fix: remove the declaration. Measured runs carry their own figures.
+    Fix: remove `capacity` from the algorithm's section of the manifest. Measured runs record their own figures.
     """
     if not any(result.run for result in submission.results):
-        yield Ruling("not_applicable", "No run was measured, so declared capacity has nothing to agree with.")
+        yield Ruling("not_applicable", "No run was measured, so the declared capacity cannot be verified.")
     for benchmark in submission.benchmarks.values():
         for name in benchmark.by_algorithm:
             results = [result for result in benchmark.results_of(name) if result.run]
@@ -80,30 +86,32 @@ def capacity_misstated(submission: Submission, registry: Registry) -> Iterator[R
                 if getattr(measured, field) not in (None, stated)
             ]
             if differences:
-                fix = f"Remove capacity from {submission.section(name)}: its runs carry the measured figures."
+                fix = f"Remove capacity from {algorithm_sections(submission, [name])}. The runs record their own."
                 yield Ruling("fail", f"For {name} in {benchmark.name}, {listing(differences)}.", fix)
 
 
 @rule("CAP003", principle=4, level="should")
 def cost_not_reported(submission: Submission, registry: Registry) -> Iterator[Ruling]:
-    """Each algorithm has its FLOPs per action and per update, and its updates per step.
+    """Each algorithm reports its FLOPs per action, its FLOPs per update and its updates per step.
 
-    Why: a budget counts experience, not computation, and more updates on the same data can raise a score.
+    Why: a regime's budget limits experience but not computation, and more updates on the same data can raise a score.
 
-    Test: `flops_per_action`, `flops_per_update` and `updates_per_step` are measured or declared. A multiply-add of a
-    matrix product or a convolution counts 2, and a backward pass counts as two forward passes.
+    Test: `flops_per_action`, `flops_per_update` and `updates_per_step` are measured in training or declared in the
+    manifest. A multiply-add of a matrix product or a convolution counts as 2 FLOPs, and a backward pass counts as two
+    forward passes.
 
-    Example: an agent that takes 8 updates for each step is set against baselines that take 1, and does not say so.
+    Example: an agent that makes 8 updates per step is compared with baselines that make 1, and the submission does not
+    say so.
 
-    Fix: add the three figures to the algorithm's `capacity`.
+    Fix: add the three figures to `capacity` in the algorithm's section of the manifest.
     """
-    lacking = _lacking(
-        submission, lambda capacity: [name for name in COSTS if getattr(capacity, name) is None], bundled=True
+    lacking = _algorithms_by_missing_fields(
+        submission, lambda capacity: [name for name in COSTS if getattr(capacity, name) is None], include_bundled=True
     )
     for fields, names in lacking.items():
         yield Ruling(
             "unknown",
             f"The cost of {listing(names)} lacks {fields}.",
-            "Add them to capacity = { ... } in each [algorithms.NAME] section.",
-            question=f"For {listing(names)}: what do an action and an update cost, and how many updates has a step?",
+            f"Add {fields} to capacity = {{ ... }} under {algorithm_sections(submission, names)}.",
+            question=f"For {listing(names)}: what are the FLOPs per action and per update, and the updates per step?",
         )

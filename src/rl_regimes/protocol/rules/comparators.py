@@ -1,4 +1,4 @@
-"""Principle II, of rivals: they are chosen without assuming that rankings carry over."""
+"""Principle II, for comparators: they are chosen without assuming that rankings carry over between regimes."""
 
 from collections.abc import Iterator
 
@@ -8,6 +8,7 @@ from rl_regimes.plugins import Metric, Ruling, rule
 from rl_regimes.plugins.registry import Registry
 from rl_regimes.protocol.claims import assess, rivals_of
 from rl_regimes.protocol.lineage import parent_of, representation_of
+from rl_regimes.protocol.rules.places import algorithm_sections, file_to_edit
 from rl_regimes.readers.references.bundled import bundled_manifests, read_bundled
 from rl_regimes.schemas.definitions.capacity import DISTRIBUTIONAL
 from rl_regimes.schemas.submission import CORE_ALGORITHMS, RegimeRuns, Submission
@@ -18,52 +19,58 @@ BORROWED_RANK = "rank_in_another_regime"
 
 @rule("CMP003", principle=2, needs_runs=False)
 def comparator_unjustified(submission: Submission, registry: Registry) -> Iterator[Ruling]:
-    """Each comparator beyond the core has a reason other than its rank in another regime.
+    """Each comparator other than a core baseline has a reason for its inclusion, beyond its rank in another regime.
 
-    Why: choosing rivals by their rank at another budget is the assumption that biases the comparison.
+    Why: choosing comparators by their rank at another budget assumes that rankings carry over, which biases the
+    comparison.
 
-    Test: each algorithm but the core baselines and the proposed one has `included_because`, and that is not
-    `"rank_in_another_regime"` alone. Whether a reason is a good one is for readers to judge.
+    Test: every algorithm except the core baselines and the proposed algorithm has `included_because`, and
+    `"rank_in_another_regime"` is not its only reason. Readers, not the checker, judge whether a reason is good.
 
-    Example: Rainbow is the rival at 100K steps because it was the best at 200M frames.
+    Example: Rainbow is the comparator at 100K steps because it was the best at 200M frames.
 
-    Fix: give a reason that holds in the regimes that were run, or leave that comparator out.
+    Fix: in `included_because`, give a reason that holds in the regimes that were run, or remove that comparator.
     """
-    silent, borrowed = [], []
+    without_reason, by_rank_alone = [], []
     for name in submission.algorithms:
         if name not in (*CORE_ALGORITHMS, *submission.proposals):
             given = submission.entry(name).included_because or ()
             reasons = {spelling_key(reason) for reason in ([given] if isinstance(given, str) else given)}
             if not reasons:
-                silent.append(name)
+                without_reason.append(name)
             elif reasons == {spelling_key(BORROWED_RANK)}:
-                borrowed.append(name)
-    if silent:
+                by_rank_alone.append(name)
+    if without_reason:
         yield Ruling(
             "unknown",
-            f"No reason is given for comparing with {listing(silent)}.",
-            f'Add included_because = "..." to the {submission.section()} section of each.',
-            question=f"Why were these chosen for the comparison: {listing(silent)}?",
+            f"No reason is given for comparing with {listing(without_reason)}.",
+            f'Add included_because = "..." to {algorithm_sections(submission, without_reason)}.',
+            question=f"Why were these algorithms chosen for the comparison: {listing(without_reason)}?",
         )
-    if borrowed:
-        message = f"The only reason for comparing with {listing(borrowed)} is a rank in another regime."
-        yield Ruling("fail", message, "Give a reason that holds in the regimes that were run, or leave it out.")
+    if by_rank_alone:
+        message = f"The only reason for comparing with {listing(by_rank_alone)} is a rank in another regime."
+        fix = (
+            f"In included_because, under {algorithm_sections(submission, by_rank_alone)}, give a reason that holds in "
+            f"the regimes that were run. Otherwise remove {listing(by_rank_alone)} from the comparison."
+        )
+        yield Ruling("fail", message, fix)
 
 
 @rule("CMP007", principle=2, level="should", needs_runs=False, about="proposals")
 def distributional_rivals_alone(submission: Submission, registry: Registry) -> Iterator[Ruling]:
-    """The case for an algorithm does not rest on distributional comparators alone.
+    """An algorithm is not compared with distributional algorithms alone.
 
-    Why: learning a distribution of returns takes more data than learning its mean, so with little data those are weak
-    rivals.
+    Why: learning a distribution of returns takes more data than learning its mean, so distributional algorithms can be
+    weak comparators at a small budget.
 
-    Test: in each regime, some rival that the algorithm's claims name there is not `categorical`, `quantile` or
-    `implicit_quantile`. An algorithm with no claims has every other entry as its rivals. A representation that is not
-    declared is taken from the core baseline or the bundled reference of that name.
+    Test: in each regime, at least one algorithm that the claims compare against has a representation other than
+    `categorical`, `quantile` or `implicit_quantile`. An algorithm with no claims is taken to be compared with every
+    other algorithm of the regime. A representation that is not declared is taken from the core baseline or the bundled
+    reference of the same name.
 
-    Example: DrQ against DER and OTR, which are both Rainbow.
+    Example: DrQ is compared with DER and OTR, which are both variants of Rainbow.
 
-    Fix: add a claim against a scalar baseline, such as `dueling`.
+    Fix: add a claim against a baseline that learns a scalar value, such as `dueling`.
     """
     for name in submission.subjects:
         claims = [claim for claim in submission.manifest.claims if claim.algorithm == name]
@@ -76,37 +83,40 @@ def distributional_rivals_alone(submission: Submission, registry: Registry) -> I
             if unknown := [rival for rival, kind in kinds.items() if kind is None]:
                 yield Ruling(
                     "unknown",
-                    f"Whether {name} has a rival in {regime} that is not distributional is not known.",
-                    f"State the representation of {listing(unknown)}.",
-                    question=f"Does any of these learn a scalar value: {listing(unknown)}?",
+                    f"In {regime}, {name} may be compared with distributional algorithms alone: the value "
+                    f"representation of {listing(unknown)} is not stated.",
+                    f'Add representation = "..." to capacity under {algorithm_sections(submission, unknown)}.',
+                    question=f"Does any of these algorithms learn a scalar value: {listing(unknown)}?",
                 )
             else:
-                message = f"In {regime}, {name} is set against distributional algorithms alone: {listing(rivals)}."
+                message = f"In {regime}, {name} is compared with distributional algorithms alone: {listing(rivals)}."
                 parent = parent_of(name, submission, registry)
                 scalar = parent if parent in ("dqn", "double-q", "prioritized") else "dueling"
-                yield Ruling("fail", message, f"Also compare it with a scalar baseline, such as {scalar}.")
+                yield Ruling("fail", message, f"Also compare {name} with a scalar baseline, such as {scalar}.")
 
 
 @rule("CMP008", principle=2, level="should", about="proposals")
 def stronger_reference_left_out(submission: Submission, registry: Registry) -> Iterator[Ruling]:
-    """No stronger bundled reference with matching conditions is left out.
+    """The comparison includes every bundled published result that is stronger under the same conditions.
 
-    Why: a comparison that omits a better published result reads as a record when it is none.
+    Why: a comparison that omits a better published result looks like a record when it is not one.
 
-    Test: no algorithm of `regimes list references` that is absent from the regime has a higher median on the suite
-    than the proposed algorithm, or than any other with a claim. Only those known to share its score kind, sticky
-    setting and action set count. It is `unknown` where the submission does not state these.
+    Test: no algorithm in a bundled reference (see `regimes list references`) that the regime leaves out has a higher
+    median on the suite than the proposed algorithm, or than any other algorithm with a claim. Only results known to
+    have the same score kind, sticky-action probability and action set count. The status is `unknown` if the submission
+    does not state these conditions.
 
     Example: a median of 0.4 in `atari-100k`, with no mention of BBF.
 
-    Fix: name that reference in `references`, and give the algorithm a section with `included_because`.
+    Fix: add the reference to `references` in the manifest, and give the stronger algorithm a section with
+    `included_because`.
     """
     assessment, median = assess(submission, registry), registry.metrics["median"]
     for name in submission.subjects:
         for regime, benchmark in submission.benchmarks.items():
             if (ours := assessment.standings(regime).value(name, median)) is None:
                 continue
-            published = _published(name, benchmark, median, registry)
+            published = _omitted_published_results(name, benchmark, median, registry)
             stronger = {label: value for label, value in published if value > ours + TIE}
             if not stronger:
                 continue
@@ -115,17 +125,25 @@ def stronger_reference_left_out(submission: Submission, registry: Registry) -> I
             if any(None in benchmark.with_assumed(each.conditions).division() for each in benchmark.results_of(name)):
                 yield Ruling(
                     "unknown",
-                    f"{found}. Whether their conditions match is not known.",
-                    "State score_kind and sticky_action_probability.",
-                    question=f"Were the conditions of {name} those of {listing(stronger)}, which score higher?",
+                    f"{found}. The conditions of {name} are not all stated, so these may not be comparable.",
+                    "State score_kind and sticky_action_probability, as INT004 describes.",
+                    question=f"Was {name} run under the same conditions as the higher-scoring {listing(stronger)}?",
                 )
             else:
-                fix = f"Add them to references, and give each an {submission.section()} section with included_because."
+                fix = (
+                    f"In {file_to_edit(submission)}, add the names in parentheses to references = [...], and give each "
+                    f'of these algorithms an {submission.section()} section with included_because = "...".'
+                )
                 yield Ruling("fail", f"{found}.", fix)
 
 
-def _published(name: str, benchmark: RegimeRuns, metric: Metric, registry: Registry) -> Iterator[tuple[str, float]]:
-    """Bundled results that the regime lacks, whose conditions are stated and are not known to differ from `name`'s."""
+def _omitted_published_results(
+    name: str, benchmark: RegimeRuns, metric: Metric, registry: Registry
+) -> Iterator[tuple[str, float]]:
+    """Yield a label and the metric's value for each bundled result that the regime leaves out.
+
+    A result is skipped unless its conditions are stated, and are not known to differ from those of `name`.
+    """
     included = set(map(spelling_key, benchmark.by_algorithm))
     ours = {benchmark.with_assumed(result.conditions) for result in benchmark.results_of(name)}
     for reference, manifest in bundled_manifests().items():

@@ -1,4 +1,4 @@
-"""Principle II, of claims: what they state recomputes, and is more than luck or a choice of metric."""
+"""Principle II, for claims: each stated gain can be recomputed, and is not due to luck or to the choice of metric."""
 
 from collections.abc import Iterator
 
@@ -15,16 +15,18 @@ INFLATION_MARGIN = 0.05
 
 @rule("CMP001", principle=2, about="claims")
 def gain_misstated(submission: Submission, registry: Registry) -> Iterator[Ruling]:
-    """Each claimed gain is within 0.01 of the recomputed one.
+    """Each claimed gain is within 0.01 of the gain that is recomputed from the scores.
 
-    Why: the gain is the figure that gets quoted.
+    Why: the gain is the figure that other papers quote.
 
-    Test: in each regime that the claim names, (ours - theirs) / |theirs| is within 0.01 of `gain`, which allows for
-    rounding to whole percents. The formula holds for every metric, so a smaller `optimality_gap` is a negative gain.
+    Test: in each regime that a claim names, the relative gain (ours - theirs) / |theirs| is within 0.01 of the claim's
+    `gain`, which allows for rounding to a whole percentage. Here ours is the claim's metric for the proposed algorithm,
+    and theirs is the same metric for the algorithm that it is claimed to beat. The formula is the same for every
+    metric, so a smaller `optimality_gap` is a negative gain.
 
-    Example: `gain = 0.82`, where the medians are 0.268 and 0.161.
+    Example: a claim has `gain = 0.82`, but the medians are 0.268 and 0.161, which is a gain of 0.66.
 
-    Fix: write the recomputed gain. Regimes with different gains need a claim each.
+    Fix: set `gain` to the recomputed value. If the gain differs between regimes, write one claim for each regime.
     """
     for judged in assess(submission, registry).claims:
         if judged.claim.gain is None:
@@ -34,24 +36,26 @@ def gain_misstated(submission: Submission, registry: Registry) -> Iterator[Rulin
             if not (found := judgement.comparison):
                 yield untested(judged, judgement)
             elif (gain := found.gain.value) is None:
-                yield Ruling("fail", f"{stated}, but {found}, over which there is no ratio.", "Remove the gain.")
+                message = f"{stated}, but {found}. A relative gain over zero is undefined."
+                yield Ruling("fail", message, "Remove gain from the claim.")
             elif misstates_gain(judged.claim, found):
                 message = f"{stated}, but {found}: a gain of {gain:.3f}."
-                yield Ruling("fail", message, f"Write gain = {gain:.2f}, in a claim for {found.regime} alone.")
+                yield Ruling("fail", message, f"Write gain = {gain:.2f}, in a claim that names only {found.regime}.")
 
 
 @rule("CMP002", principle=2, about="claims")
 def stronger_entry_included(submission: Submission, registry: Registry) -> Iterator[Ruling]:
-    """A claim to beat all holds against the strongest entry included.
+    """A claim to beat all algorithms holds against the strongest one in the comparison.
 
-    Why: the strongest rival in this regime may not be the one that was strongest in another.
+    Why: the strongest algorithm at this budget may not be the one that was strongest at another.
 
-    Test: the point estimate is better than that of every other entry of the regime, borrowed ones too. Reports say
-    "all N included", because the claim reaches no further.
+    Test: for a claim with `beats = "all"`, the algorithm's point estimate is better than that of every other algorithm
+    in the regime, including borrowed baselines. Reports say "all N included", because the claim says nothing about
+    algorithms outside the comparison.
 
-    Example: `beats = "all"`, where `dueling` has the higher median.
+    Example: a claim has `beats = "all"`, but `dueling` has the higher median.
 
-    Fix: name the algorithms that it does beat.
+    Fix: replace the claim with one claim for each algorithm that is beaten.
     """
     for judged in assess(submission, registry).claims:
         if judged.claim.beats != "all":
@@ -60,26 +64,29 @@ def stronger_entry_included(submission: Submission, registry: Registry) -> Itera
             if not (found := judgement.comparison):
                 yield untested(judged, judgement)
             elif not found.ahead:
-                message = f"The claim that {judged.statement} fails against the strongest: {found}."
-                yield Ruling("fail", message, "Name the algorithms that it does beat.")
+                message = f"The claim that {judged.statement} fails against the strongest of them: {found}."
+                fix = f'Replace beats = "all" with one claim for each algorithm that {found.algorithm} does beat.'
+                yield Ruling("fail", message, fix)
 
 
 @rule("CMP004", principle=2, level="should", about="claims")
 def claim_not_significant(submission: Submission, registry: Registry) -> Iterator[Ruling]:
-    """The interval of each claim's lead excludes zero.
+    """The 95% confidence interval of each claimed lead excludes zero.
 
-    Why: with a handful of seeds, one algorithm often leads an equal one by luck.
+    Why: with only a few seeds, an algorithm often leads an equally good one by chance.
 
-    Test: the 95% stratified bootstrap interval of ours - theirs lies on the claim's side of zero, against each rival.
-    It is `unknown` without the scores of 3 runs on each task, on both sides.
+    Test: against each algorithm that a claim names, the 95% stratified bootstrap interval of the difference in the
+    claim's metric lies wholly on the claimed side of zero. The status is `unknown` unless both algorithms have the
+    scores of at least 3 runs on each task.
 
-    Example: a lead of 0.02 with an interval from -0.03 to 0.07.
+    Example: a lead of 0.02, with an interval from -0.03 to 0.07.
 
-    Fix: train more seeds of both sides, deciding how many beforehand, or say that the lead is not significant.
+    Fix: train more seeds of both algorithms, choosing their number in advance, or report that the lead is not
+    significant.
     """
     assessment = assess(submission, registry)
     for judged in assessment.claims:
-        # A misstated gain is CMP001's business.
+        # CMP001 reports a misstated gain.
         claim = judged.claim.model_copy(update={"gain": None})
         for regime in dict.fromkeys(claim.regimes):
             judgement = assessment.judge(claim, regime, registry.metrics[claim.metric])
@@ -89,55 +96,57 @@ def claim_not_significant(submission: Submission, registry: Registry) -> Iterato
             elif judgement.verdict == "untestable":
                 yield Ruling(
                     "unknown",
-                    f"{about} has no interval in {regime}: {judgement.reason}.",
-                    "Give each run's score, with a seed column.",
-                    question="Can you share each run's score, so that the claims can be tested?",
+                    f"{about} has no confidence interval in {regime}: {judgement.reason}.",
+                    "Give the score of each run, not only the mean, by adding a seed column to the score table.",
+                    question="Can you share each run's score, so that the claims can be tested for significance?",
                 )
             elif judgement.verdict != "supported":
-                message = f"{about} is not shown in {regime}: {judgement.reason}."
-                yield Ruling("fail", message, "Train more seeds of both sides, or say that no lead was shown.")
+                message = f"{about} is not supported in {regime}: {judgement.reason}."
+                fix = "Train more seeds of both algorithms, or report that no significant lead was found."
+                yield Ruling("fail", message, fix)
 
 
 @rule("CMP005", principle=2, level="should", about="claims")
 def claim_depends_on_metric(submission: Submission, registry: Registry) -> Iterator[Ruling]:
-    """Each claim holds under the other metrics too.
+    """Each claim also holds under the other aggregate metrics.
 
-    Why: the metric is one more thing that can be chosen after the scores are in.
+    Why: an author could otherwise choose the most favourable metric after seeing the scores.
 
-    Test: the point estimate is not the worse one under any of the five metrics that the scores can give. A tie passes
-    here, since two agents that both reach the reference score have the same `optimality_gap`.
+    Test: the algorithm's point estimate is not worse than its comparator's under any of `median`, `mean`, `p20`, `iqm`
+    and `optimality_gap` that can be computed from the scores. A tie passes this rule, because two agents that both
+    reach the reference score have the same `optimality_gap`.
 
-    Example: ahead by the mean, thanks to one game, and behind by the median.
+    Example: an algorithm has the higher mean, because of one game, but the lower median.
 
-    Fix: report the metrics that disagree.
+    Fix: report the metrics that disagree beside the claim.
     """
     for judged in assess(submission, registry).claims:
         for regime in dict.fromkeys(judged.claim.regimes):
             behind = [
                 f"{found.metric} ({found.ours:z.4f} against {found.theirs:z.4f}, or {found.ours - found.theirs:+.2g})"
-                for each in judged.judgements
-                if each.regime == regime and each.metric != judged.claim.metric
-                if (found := each.comparison) and not found.ahead and abs(found.ours - found.theirs) > TIE
+                for judgement in judged.judgements
+                if judgement.regime == regime and judgement.metric != judged.claim.metric
+                if (found := judgement.comparison) and not found.ahead and abs(found.ours - found.theirs) > TIE
             ]
             if behind:
                 message = f"The claim that {judged.statement} reverses in {regime} under {listing(behind)}."
-                yield Ruling("fail", message, "Report those metrics beside the claim.")
-        yield from (untested(judged, each) for each in judged.as_made if not each.comparison)
+                yield Ruling("fail", message, "Report the metrics that disagree beside the claim.")
+        yield from (untested(judged, judgement) for judgement in judged.as_made if not judgement.comparison)
 
 
 @rule("CMP006", principle=2, level="should", about="claims")
 def gain_inflated(submission: Submission, registry: Registry) -> Iterator[Ruling]:
     """No claimed gain is far above the gain over the strongest core baseline.
 
-    Why: a weak rival makes a small advance look large.
+    Why: a weak comparator makes a small advance look large.
 
-    Test: the gain over the claim's rival is at most twice the gain over the strongest core baseline, or at most 0.05
-    above it. It is `unknown` where no core baseline can be compared.
+    Test: the gain over the algorithm that a claim names is at most twice the gain over the strongest of the seven core
+    baselines, or at most 0.05 above it. The status is `unknown` if no core baseline can be compared.
 
-    Example: 82% over the rival in the abstract, and 11% over `dueling`.
+    Example: the abstract claims 82% over a weak comparator, while the gain over `dueling` is 11%.
 
-    Fix: also claim the gain over the strongest core baseline, and lead with that. The warning stays while the larger
-    gain is claimed.
+    Fix: also claim the gain over the strongest core baseline, and make that the headline figure. The warning remains
+    for as long as the larger gain is claimed.
     """
     assessment = assess(submission, registry)
     for judged in assessment.claims:
@@ -151,17 +160,17 @@ def gain_inflated(submission: Submission, registry: Registry) -> Iterator[Ruling
                 yield Ruling(
                     "unknown",
                     f"In {found.regime}, no core baseline can be compared with {claim.algorithm}.",
-                    "Add the core baselines.",
+                    "Add the core baselines on the same tasks and under the same conditions, as COR001 describes.",
                     question=f"What does {claim.algorithm} gain over the strongest core baseline in {found.regime}?",
                 )
                 continue
-            claimed, modest = found.gain.value, standings.compare(claim.algorithm, core, metric).gain.value
-            if claimed is None or modest is None or not found.ahead:
+            claimed, over_core = found.gain.value, standings.compare(claim.algorithm, core, metric).gain.value
+            if claimed is None or over_core is None or not found.ahead:
                 continue
-            ceiling = max(INFLATION_FACTOR * metric.merit(modest), metric.merit(modest) + INFLATION_MARGIN)
+            ceiling = max(INFLATION_FACTOR * metric.merit(over_core), metric.merit(over_core) + INFLATION_MARGIN)
             if metric.merit(claimed) > ceiling + TIE:
                 message = (
                     f"In {found.regime}, {claim.algorithm} gains {claimed:+.0%} over {found.rival}, "
-                    f"and {modest:+.0%} over {core}, the strongest core baseline."
+                    f"but {over_core:+.0%} over {core}, the strongest core baseline."
                 )
-                yield Ruling("fail", message, f"Lead with the gain over {core}.")
+                yield Ruling("fail", message, f"Make the gain over {core} the headline figure.")

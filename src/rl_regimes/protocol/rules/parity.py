@@ -1,4 +1,4 @@
-"""Principle III, of effort: the baselines were given the same chance as the proposed algorithm."""
+"""Principle III, for effort: the baselines get as many seeds and as much tuning as the proposed algorithm."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -7,6 +7,7 @@ from rl_regimes.plugins import Ruling, rule
 from rl_regimes.plugins.registry import Registry
 from rl_regimes.protocol.fix_commands import completion_command
 from rl_regimes.protocol.lineage import baselines_of, changed_settings
+from rl_regimes.protocol.rules.places import algorithm_sections
 from rl_regimes.schemas.submission import CORE_ALGORITHMS, Submission
 from rl_regimes.utils.collections import grouped
 from rl_regimes.utils.text import count, listing
@@ -14,16 +15,16 @@ from rl_regimes.utils.text import count, listing
 
 @rule("COR006", principle=3, level="should", needs_runs=False, about="proposals")
 def baseline_has_fewer_seeds(submission: Submission, registry: Registry) -> Iterator[Ruling]:
-    """The core baselines and the parent have as many seeds as the proposed algorithm.
+    """The core baselines, and the algorithm that the proposed one builds on, have as many seeds as the proposed one.
 
-    Why: a comparison is only as certain as its less measured side.
+    Why: the algorithm with the fewest seeds limits the certainty of a comparison.
 
-    Test: in each regime, the fewest seeds that each has on a task is no less than the fewest that the proposed
-    algorithm has. Borrowed baselines are held to this too.
+    Test: in each regime, each baseline's smallest number of seeds on a task is at least the proposed algorithm's
+    smallest number. The rule also applies to borrowed baselines.
 
     Example: 10 seeds of the new agent, and 3 of each baseline.
 
-    Fix: run the command that the finding gives.
+    Fix: train more seeds of the baselines, with the command that the finding gives.
     """
     for proposed, benchmark in product(submission.proposals, submission.benchmarks.values()):
         ours = submission.seeds(proposed, benchmark)
@@ -32,39 +33,37 @@ def baseline_has_fewer_seeds(submission: Submission, registry: Registry) -> Iter
         }
         unstated = [name for name, seeds in {proposed: ours, **theirs}.items() if seeds is None]
         if unstated or not theirs:
-            lack = f"the seeds of {listing(unstated)} are not stated" if theirs else "there is no baseline"
+            lack = f"the number of seeds of {listing(unstated)} is not stated" if theirs else "there is no baseline"
             yield Ruling(
                 "unknown",
-                f"In {benchmark.name}, {lack}, so seeds cannot be compared.",
-                f"Give each baseline, with a seed column or with seeds = N in its {submission.section()} section.",
+                f"In {benchmark.name}, {lack}, so seed counts cannot be compared.",
+                "Include the baselines, and give every algorithm's seeds: add a seed column to the score table, or "
+                f"seeds = N to each {submission.section()} section.",
                 question=f"Did the baselines have as many seeds as {proposed}?",
             )
         if fewer := {name: seeds for name, seeds in theirs.items() if ours and seeds and seeds < ours}:
             message = (
                 f"In {benchmark.name}, {proposed} has {count(ours or 0, 'seed')} on each task, "
-                f"and there are as few as {min(fewer.values())} for {listing(fewer)}."
+                f"but there are as few as {min(fewer.values())} for {listing(fewer)}."
             )
             command = completion_command(submission, registry, benchmark, fewer)
-            fix = (
-                "Train the baselines on as many."
-                if command
-                else "Say so beside the results, or train the baselines on as many."
-            )
+            fix = f"Train the baselines on as many seeds as {proposed}"
+            fix += "." if command else ", or report the difference beside the results."
             yield Ruling("fail", message, fix, command)
 
 
 @rule("COR007", principle=3, level="should", needs_runs=False, about="proposals")
 def baseline_tuned_less(submission: Submission, registry: Registry) -> Iterator[Ruling]:
-    """The core baselines and the parent have as many tuning trials as the proposed algorithm.
+    """The core baselines, and the algorithm that the proposed one builds on, were tuned as much as the proposed one.
 
-    Why: a tuned algorithm beats an untuned copy of itself.
+    Why: tuning alone can make an algorithm beat an untuned copy of itself.
 
-    Test: each has `tuning_trials` of at least the proposed algorithm's. If that is 0, the others need not state
-    theirs.
+    Test: each baseline's `tuning_trials`, the number of hyperparameter configurations that were tried, is at least the
+    proposed algorithm's. If the proposed algorithm has `tuning_trials = 0`, the baselines need not state theirs.
 
-    Example: 40 configurations of the new agent were tried, and the baselines ran on their defaults.
+    Example: 40 configurations of the new agent were tried, while the baselines ran with their defaults.
 
-    Fix: tune the baselines as much, or say beside the results that they were not.
+    Fix: try as many configurations of each baseline, or report the difference beside the results.
     """
     for proposed in submission.proposals:
         if (ours := submission.entry(proposed).tuning_trials) != 0:
@@ -82,31 +81,32 @@ def _tuning_shortfalls(proposed: str, ours: int | None, submission: Submission, 
         yield Ruling(
             "unknown",
             f"The tuning of {listing(unstated)} is not stated.",
-            f"Add tuning_trials = N to each {submission.section()} section.",
+            f"Add tuning_trials = N, the number of configurations that were tried, to each {submission.section()} "
+            "section. Write 0 for untuned defaults.",
             question=f"How many configurations were tried for {proposed}, and how many for each baseline?",
         )
     if fewer := {name: trials for name, trials in theirs if ours and trials is not None and trials < ours}:
         message = (
             f"{proposed} had {count(ours or 0, 'tuning trial')}, "
-            f"and there were as few as {min(fewer.values())} for {listing(fewer)}."
+            f"but there were as few as {min(fewer.values())} for {listing(fewer)}."
         )
-        yield Ruling("fail", message, "Give the baselines as many, or say so beside the results.")
+        fix = f"Try {count(ours or 0, 'configuration')} of each baseline, or report the difference beside the results."
+        yield Ruling("fail", message, fix)
 
 
 @rule("COR008", principle=3, level="should", needs_runs=False)
 def variant_not_marked(submission: Submission, registry: Registry) -> Iterator[Ruling]:
     """A core baseline with changed settings is marked as a variant.
 
-    Why: readers take a baseline's name to mean its standard settings, and a small change can cripple it.
+    Why: readers take a baseline's name to mean its standard settings, and a small change can weaken a baseline badly.
 
-    Test: each core baseline whose measured runs have `changed_settings` has `variant` in its section. A table cannot
-    show a change, so there it rests on the submitter's word.
+    Test: each core baseline whose measured runs have `changed_settings` has `variant` in its section of the manifest. A
+    score table does not record settings, so for a table the rule relies on the submitter.
 
-    Example: `regimes run --set dqn.learning_rate=0.1`, with the result reported as `dqn`.
+    Example: the result of `regimes run --set dqn.learning_rate=0.1` is reported as plain `dqn`.
 
-    Fix: write what was changed and why in `variant`, or train with the defaults.
+    Fix: add `variant` to the baseline's section, saying what was changed and why, or train with the default settings.
     """
-    fix = f'Add variant = "what was changed, and why" to the {submission.section()} section of each.'
     for benchmark in submission.benchmarks.values():
         changes = {
             name: listing(changed)
@@ -114,4 +114,5 @@ def variant_not_marked(submission: Submission, registry: Registry) -> Iterator[R
             if (changed := changed_settings(name, benchmark)) and not submission.entry(name, benchmark).variant
         }
         for change, names in grouped(changes, changes.__getitem__).items():
+            fix = f'Add variant = "what was changed, and why" to {algorithm_sections(submission, names)}.'
             yield Ruling("fail", f"In {benchmark.name}, the settings of {listing(names)} are changed: {change}.", fix)

@@ -8,6 +8,7 @@ from rl_regimes.plugins import Conditions, Regime, Ruling, rule
 from rl_regimes.plugins.registry import Registry
 from rl_regimes.protocol.claims import assess, describe, rivals_of, untested
 from rl_regimes.protocol.fix_commands import can_train, changed_conditions, command_for_new_regimes, seeds_in_use
+from rl_regimes.protocol.rules.integrity import STATE_THE_REGIME
 from rl_regimes.schemas.submission import CORE_ALGORITHMS, UNSTATED_REGIME, RegimeRuns, Submission
 from rl_regimes.utils.collections import grouped
 from rl_regimes.utils.text import count, listing
@@ -18,75 +19,84 @@ LEAST_SHARED_TASKS = 5
 
 @rule("REG001", principle=1, needs_runs=False)
 def single_regime(submission: Submission, registry: Registry) -> Iterator[Ruling]:
-    """The algorithms under study ran in two regimes, 10x apart, that share 5 tasks or a smaller default suite.
+    """The algorithms under study ran on shared tasks in two regimes whose budgets are at least 10x apart.
 
-    Why: one budget says nothing of the ranking at another.
+    Why: a ranking at one training budget does not predict the ranking at another.
 
-    Test: the proposed algorithm, or every algorithm where none is proposed, has runs in two regimes of one family.
-    One budget is at least 10 times the other. The two suites share 5 tasks that it ran, or all those of one of the
-    family's default suites. In a family with no registered regime, such as `gymnasium`, the whole suite of the smaller
-    budget will do. Trials do not count.
+    Test: the proposed algorithm, or every algorithm if none is proposed, has runs in two regimes of one environment
+    family, and one budget is at least 10 times the other. The two suites share at least 5 tasks that the algorithm ran,
+    or all the tasks of one of the family's default suites. In a family with no registered regime, such as `gymnasium`,
+    sharing the whole suite of the smaller budget is enough. Trials, which are quick tests with a changed budget or
+    evaluation, do not count.
 
     Example: results in `atari-100k` alone.
 
-    Fix: add a second regime. The cheapest for Atari is `atari-1m` on its five games.
+    Fix: train in a second regime. For Atari, the cheapest is `atari-1m` on its five games.
     """
     if UNSTATED_REGIME in submission.benchmarks:
         yield Ruling(
             "unknown",
             "The table does not say which regime it is from.",
-            "Add --regime or a regime column.",
+            STATE_THE_REGIME,
             question="For how many steps was each agent trained, and are there results at another budget?",
         )
         return
     for shortfall, names in grouped(submission.studied, lambda name: _shortfall(name, submission, registry)).items():
         if shortfall:
             fix = (
-                f"Train in two regimes of one family, at least {LEAST_BUDGET_RATIO}x apart, on "
-                f"{LEAST_SHARED_TASKS} shared tasks or the whole of a smaller default suite."
+                f"Train in two regimes of one environment family, with budgets at least {LEAST_BUDGET_RATIO}x apart, "
+                f"on {LEAST_SHARED_TASKS} shared tasks or on the whole of a default suite that has fewer."
             )
             if any(
                 result.run and result.run.changed_settings
-                for each in submission.benchmarks.values()
-                for result in each.own
+                for benchmark in submission.benchmarks.values()
+                for result in benchmark.own
             ):
-                fix += " These runs changed settings: give the new ones the same, with --set."
+                fix += " The existing runs changed settings: change them alike with --set (settings= in Python)."
             if absent := [name for name in names if not can_train(name, submission, registry)]:
                 fix += f" `regimes run` cannot train {listing(absent, 'or', most=3)}: add those scores yourself."
-            yield Ruling("fail", f"{listing(names)}: {shortfall}.", fix, _cheapest_remedy(names, submission, registry))
+            yield Ruling("fail", f"{listing(names)}: {shortfall}.", fix, _cheapest_command(names, submission, registry))
 
 
 def _shortfall(algorithm: str, submission: Submission, registry: Registry) -> str | None:
+    """Say how an algorithm's regimes fall short of REG001, or return None if they meet it."""
     ran = [(each, each.regime) for each in submission.benchmarks.values() if each.regime and each.tasks_of(algorithm)]
     real = [(benchmark, regime) for benchmark, regime in ran if not regime.trial_of]
     if not real:
-        return "run only in trials, which do not count" if ran else "no runs"
+        return "run only in trials, which are quick tests and do not count as regimes" if ran else "has no runs"
     apart = [(low, high) for (low, a), (high, b) in combinations(real, 2) if _far_apart(a, b)]
     if not apart:
         names = listing(benchmark.name for benchmark, _ in real)
-        return f"run only in {names}" + (f", no two of one family {LEAST_BUDGET_RATIO}x apart" if real[1:] else "")
+        too_close = f", and no two of these are in one family with budgets {LEAST_BUDGET_RATIO}x apart"
+        return f"run only in {names}" + (too_close if real[1:] else "")
     shared = [(low.suite_tasks_of(algorithm) & high.suite_tasks_of(algorithm), low, high) for low, high in apart]
-    if any(_enough(tasks, low, registry) for tasks, low, _ in shared):
+    if any(_share_enough_tasks(tasks, low, registry) for tasks, low, _ in shared):
         return None
     tasks, low, high = max(shared, key=lambda found: len(found[0]))
-    return f"{low.name} and {high.name} share {count(len(tasks), 'task')} of their suites"
+    return f"{low.name} and {high.name} share {count(len(tasks), 'task')} of their suites, which is too few"
 
 
 def _far_apart(low: Regime, high: Regime) -> bool:
     return low.family == high.family and high.budget_steps >= LEAST_BUDGET_RATIO * low.budget_steps
 
 
-def _enough(shared: set[str], benchmark: RegimeRuns, registry: Registry) -> bool:
-    """Default suites are the family's registered ones, or a custom regime could excuse itself with one task."""
+def _share_enough_tasks(shared: set[str], benchmark: RegimeRuns, registry: Registry) -> bool:
+    """Return whether the tasks that two regimes share are enough for REG001.
+
+    Only the default suites of registered regimes count. Otherwise a custom regime could pass with a suite of one task.
+    """
     defaults = [
         registry.suites[regime.suite]
         for regime in registry.regimes.values()
         if regime.family == benchmark.suite.family and regime.suite in registry.suites
     ]
-    return len(shared) >= LEAST_SHARED_TASKS or any(shared >= set(each.tasks) for each in defaults or [benchmark.suite])
+    return len(shared) >= LEAST_SHARED_TASKS or any(
+        shared >= set(suite.tasks) for suite in defaults or [benchmark.suite]
+    )
 
 
-def _cheapest_remedy(algorithms: list[str], submission: Submission, registry: Registry) -> str | None:
+def _cheapest_command(algorithms: list[str], submission: Submission, registry: Registry) -> str | None:
+    """Return the `regimes run` command that meets REG001 with the fewest training steps, if there is one."""
     first = next(iter(submission.benchmarks.values()))
     regimes = sorted(registry.regimes.values(), key=lambda regime: regime.budget_steps)
     options = []
@@ -108,7 +118,7 @@ def _cheapest_remedy(algorithms: list[str], submission: Submission, registry: Re
     wanted = {regime.name for regime in lacking}
     own = (result for name in wanted & submission.benchmarks.keys() for result in submission.benchmarks[name].own)
     if any(result.imported and result.algorithm in names for result in own):
-        return None  # `run` does not train what a table already has scores of.
+        return None  # `run` refuses to train an algorithm whose scores are already in a table.
     conditions, seeds = changed_conditions(first, registry) or Conditions(), seeds_in_use(submission, first)
     return command_for_new_regimes(
         submission, registry, algorithms, lacking, registry.suites[suite_name], conditions, seeds
@@ -117,16 +127,17 @@ def _cheapest_remedy(algorithms: list[str], submission: Submission, registry: Re
 
 @rule("REG002", principle=1, needs_runs=False, about="claims")
 def claim_beyond_regimes(submission: Submission, registry: Registry) -> Iterator[Ruling]:
-    """Claims name only regimes of one family that were run.
+    """Each claim names only regimes that were run, all of one environment family.
 
-    Why: a result at one budget does not carry over to another, and a trial is not a regime.
+    Why: a result at one budget does not carry over to another, and a trial (a quick test) is no evidence about the full
+    regime.
 
-    Test: the claim's algorithm has runs in each regime that the claim names, none of them is a trial, and all are of
-    one family.
+    Test: the claim's algorithm has runs in each regime that the claim names, none of these regimes is a trial, and all
+    are of one environment family.
 
-    Example: a claim names `atari-200m`, and the submission has only `atari-100k` and `atari-1m`.
+    Example: a claim names `atari-200m`, but the submission has only `atari-100k` and `atari-1m`.
 
-    Fix: train there, or take that regime out of the claim.
+    Fix: train in that regime, or remove it from the claim's `regimes`.
     """
     for claim in submission.manifest.claims:
         ran = {
@@ -137,29 +148,33 @@ def claim_beyond_regimes(submission: Submission, registry: Registry) -> Iterator
             and not benchmark.is_trial
         }
         if absent := [name for name in claim.regimes if name not in ran]:
-            message = f"{describe(claim, submission)} names {listing(absent)}, where it has no full runs."
-            yield Ruling("fail", message, "Train there, or take that out of the claim's regimes.")
-        if submission.kind == "plan" and not submission.absent_references:  # Once there are runs, REG003 says it.
+            message = (
+                f"{describe(claim, submission)} names {listing(absent)}, where {claim.algorithm} has no full runs."
+            )
+            yield Ruling("fail", message, f"Remove {listing(absent)} from the claim's regimes, or train there.")
+        if submission.kind == "plan" and not submission.absent_references:  # After training, REG003 reports this.
             for name in (name for name, each in ran.items() if not any(map(each.tasks_of, rivals_of(claim, each)))):
-                message = f"{describe(claim, submission)} has no rival in {name}: none is trained or borrowed."
-                yield Ruling("fail", message, "Add the rival to the study's algorithms, or name a reference with it.")
+                message = f"{describe(claim, submission)} has nothing to compare with in {name}."
+                fix = "Add the algorithm to be beaten to the study's algorithms, or borrow it through references."
+                yield Ruling("fail", message, fix)
         if len(families := sorted({benchmark.suite.family for benchmark in ran.values()})) > 1:
-            message = f"{describe(claim, submission)} spans the families {listing(families)}."
+            message = f"{describe(claim, submission)} spans the environment families {listing(families)}."
             yield Ruling("fail", message, "Write one claim for each family.")
 
 
 @rule("REG003", principle=1, about="claims")
 def claim_contradicted(submission: Submission, registry: Registry) -> Iterator[Ruling]:
-    """Each claim's point estimate holds in every regime that it names.
+    """Each claim's point estimate holds in every regime that the claim names.
 
-    Why: rankings reverse between regimes, so each needs its own evidence.
+    Why: rankings can reverse between regimes, so a claim needs evidence from each one.
 
-    Test: the claim's metric is recomputed from the raw scores of both sides. A tie is not a win. It is `unknown`
-    where a side lacks tasks, fails an integrity rule, or cannot give the metric.
+    Test: the claim's metric is recomputed from the raw scores of both algorithms, and the claim's algorithm must be
+    ahead. A tie is not a win. The status is `unknown` if either algorithm lacks tasks, fails an integrity rule, or has
+    scores from which the metric cannot be computed.
 
-    Example: a claim names `atari-100k` and `atari-200m`, and at 200M frames the rival has the higher median.
+    Example: a claim names `atari-100k` and `atari-200m`, but at 200M frames the other algorithm has the higher median.
 
-    Fix: take that regime out of the claim, and report the result there.
+    Fix: remove that regime from the claim's `regimes`, and report the result in that regime.
     """
     for judged in assess(submission, registry).claims:
         for judgement in judged.as_made:
@@ -167,21 +182,24 @@ def claim_contradicted(submission: Submission, registry: Registry) -> Iterator[R
                 yield untested(judged, judgement)
             elif not found.ahead:
                 message = f"The claim that {judged.statement} does not hold: {found}."
-                yield Ruling("fail", message, f"Take {found.regime} out of the claim, and report that result.")
+                yield Ruling(
+                    "fail", message, f"Remove {found.regime} from the claim's regimes, and report that result."
+                )
 
 
 @rule("REG004", principle=1, level="should", about="claims")
 def claim_reverses_elsewhere(submission: Submission, registry: Registry) -> Iterator[Ruling]:
     """No claim reverses in another regime, or on another suite, that was run.
 
-    Why: readers carry a claim over to other budgets unless they are told that it turns round there.
+    Why: readers assume that a claim holds at other budgets unless they are told that it reverses there.
 
-    Test: in each other regime of the family, trials apart, the rival's point estimate is not the better one. That
-    regime's own suite is used. A claim that names a suite is also held to the own suite of each regime that it names.
+    Test: in each other regime of the same family, except trials, the algorithm that is claimed to be worse does not
+    have the better point estimate on that regime's suite. A claim that names its own `suite` is also tested on the
+    suite that was run in each regime that it names.
 
-    Example: a claim names `atari-200m` alone, and in `atari-100k` the plain baseline is ahead.
+    Example: a claim names only `atari-200m`, and in `atari-100k` the plain baseline is ahead.
 
-    Fix: say so beside the claim. A reversal is a result, and the warning stays to show it.
+    Fix: report the reversal beside the claim. A reversal is a result in itself, so the warning remains in the report.
     """
     assessment = assess(submission, registry)
     for claim in submission.manifest.claims:

@@ -1,4 +1,4 @@
-"""Principle III, of references: baselines that were borrowed can stand in for the submission's own."""
+"""Principle III, for references: borrowed baselines are comparable with the submission's own runs."""
 
 from collections.abc import Iterator, Sequence
 
@@ -10,73 +10,80 @@ from rl_regimes.schemas.submission import BorrowedBaseline, RegimeRuns, Submissi
 from rl_regimes.utils.collections import grouped
 from rl_regimes.utils.text import count, listing
 
-LESSER_CONDITIONS = [name for name in Conditions.model_fields if name not in DIVIDING_CONDITIONS]
+MINOR_CONDITIONS = [name for name in Conditions.model_fields if name not in DIVIDING_CONDITIONS]
+SHARE_REFERENCES = "Can you share the submissions that your manifest lists under references?"
 
 
 @rule("COR005", principle=3, needs_runs=False, about="references")
 def reference_does_not_match(submission: Submission, registry: Registry) -> Iterator[Ruling]:
-    """Each reference is the one that was pinned, and shares the score kind, sticky setting and action set.
+    """Each reference matches its pinned hash, and the submission's score kind, sticky actions and action set.
 
-    Why: a best checkpoint without sticky actions says nothing about a final score with them.
+    Why: scores under different conditions cannot be compared: a best checkpoint without sticky actions says nothing
+    about a final score with them.
 
-    Test: a pinned submission has the stated hash. Each algorithm that is needed from the references is offered by one
-    of them under the same three conditions as the submission's own runs; otherwise it is not borrowed. It is
-    `unknown` where a pinned submission is not at hand, or a reference does not state one of them.
+    Test: a reference is a source of borrowed baselines. A reference that is pinned by `sha256` must have that hash.
+    Each algorithm that is needed from the references must be in one of them with the same `score_kind`,
+    `sticky_action_probability` and `action_set` as the submission's own runs; otherwise it is not borrowed. The status
+    is `unknown` if a pinned submission cannot be found, or if a reference does not state its score kind or
+    sticky-action probability.
 
-    Example: `references = ["papers-200m"]`, whose scores are best checkpoints, beside runs scored at the end.
+    Example: `references = ["papers-200m"]`, whose scores are best checkpoints, beside runs that are scored at the end
+    of training.
 
-    Fix: use a reference with your conditions, or train the baselines.
+    Fix: use a reference that has the submission's conditions, or train the baselines yourself.
     """
     for pin in submission.altered_references:
-        message = f"The reference in {pin.path} is not the one that was pinned as {pin.sha256}."
-        yield Ruling("fail", message, "Restore it, or pin it again with what `regimes hash` prints for it now.")
+        message = f"The reference in {pin.path} does not have the hash that the manifest pins, {pin.sha256}."
+        fix = "Restore that folder, or replace its sha256 in the manifest with the hash that `regimes hash` prints."
+        yield Ruling("fail", message, fix)
     for pin in submission.absent_references:
         yield Ruling(
             "unknown",
-            f"The reference pinned as {pin.sha256} is not at hand.",
-            "Get it with `regimes fetch` if it is a pack, or check again with --reference PATH, naming that submission "
-            "or a folder that holds it.",
-            question="Can you share the submissions that you pinned?",
+            f"The reference pinned as {pin.sha256} is not at hand: no pack or given folder has that hash.",
+            "If the reference is a pack, download it with `regimes fetch`. Otherwise check again with --reference PATH "
+            "(references=PATH in Python), where PATH is that submission or a folder that holds it.",
+            question=SHARE_REFERENCES,
         )
     for benchmark in submission.benchmarks.values():
-        for about, loan in _alike(benchmark.refused_loans, benchmark):
-            differences = listing(loan.differences(benchmark))
-            fix = "Use a reference with the same conditions, or train these yourself."
+        for about, baseline in _grouped_by_source(benchmark.refused_loans, benchmark):
+            differences = listing(baseline.differences(benchmark))
+            fix = "Use a reference with the same conditions, or train these algorithms yourself."
             yield Ruling("fail", f"{about} cannot be borrowed: {differences}.", fix)
-        for about, loan in _alike(list(benchmark.loans.values()), benchmark):
-            if unstated := _unstated(loan, DIVIDING_CONDITIONS):
+        for about, baseline in _grouped_by_source(list(benchmark.loans.values()), benchmark):
+            if unstated := _unstated_conditions(baseline, DIVIDING_CONDITIONS):
                 yield Ruling(
                     "unknown",
                     f"{about} may not be comparable: the reference does not state {unstated}.",
-                    "Use a reference that does, or train these yourself.",
-                    question=f"What was {unstated} in {loan.reference}?",
+                    f"Use a reference that states {unstated}, or train these algorithms yourself.",
+                    question=f"What was {unstated} in {baseline.reference}?",
                 )
 
 
 @rule("COR009", principle=3, level="should", needs_runs=False, about="references")
 def reference_differs_slightly(submission: Submission, registry: Registry) -> Iterator[Ruling]:
-    """Each borrowed algorithm shares the lesser conditions too, and has at least 5 seeds.
+    """Each borrowed algorithm also matches the remaining conditions, and has at least 5 seeds.
 
-    Why: published figures often come from one run, and from another evaluation epsilon or episode cap.
+    Why: published scores often come from a single run, with another evaluation epsilon or episode length limit.
 
-    Test: `eval_epsilon`, `eval_episodes`, `noop_max` and `max_episode_frames` are those of the submission's own runs,
-    and there are 5 seeds on each task. For a submission's own runs these are MUST rules; few labs could borrow
-    anything if they were here.
+    Test: `eval_epsilon`, `eval_episodes`, `noop_max` and `max_episode_frames` equal those of the submission's own runs,
+    and there are at least 5 seeds on each task. Among a submission's own runs, different conditions or too few seeds
+    break a MUST rule. For borrowed scores they only give a warning, because few published results could be borrowed
+    otherwise.
 
-    Example: baselines that were evaluated with epsilon 0.001, beside an agent evaluated with 0.05.
+    Example: borrowed baselines were evaluated with epsilon 0.001, and the proposed algorithm with 0.05.
 
-    Fix: name the differences beside the results, or train the baselines.
+    Fix: report the differences beside the results, or train the baselines yourself.
     """
-    fix = "Say so beside the results, or train these yourself."
+    fix = "Report the difference beside the results, or train these algorithms yourself."
     for benchmark in submission.benchmarks.values():
-        loans = list(benchmark.loans.values())
-        for about, loan in _alike(loans, benchmark):
-            if differences := loan.differences(benchmark, LESSER_CONDITIONS):
+        borrowed = list(benchmark.loans.values())
+        for about, baseline in _grouped_by_source(borrowed, benchmark):
+            if differences := baseline.differences(benchmark, MINOR_CONDITIONS):
                 yield Ruling("fail", f"{about}: {listing(differences)}.", fix)
-            if unstated := _unstated(loan, LESSER_CONDITIONS):
-                question = f"What was {unstated} in {loan.reference}?"
+            if unstated := _unstated_conditions(baseline, MINOR_CONDITIONS):
+                question = f"What was {unstated} in {baseline.reference}?"
                 yield Ruling("unknown", f"{about}: the reference does not state {unstated}.", fix, question=question)
-        seeds = {loan.algorithm: submission.seeds(loan.algorithm, benchmark) for loan in loans}
+        seeds = {baseline.algorithm: submission.seeds(baseline.algorithm, benchmark) for baseline in borrowed}
         for number, names in grouped(seeds, seeds.__getitem__).items():
             about = f"In {benchmark.name}, the borrowed scores of {listing(names)}"
             if number is None:
@@ -86,13 +93,15 @@ def reference_differs_slightly(submission: Submission, registry: Registry) -> It
                 yield Ruling("fail", f"{about} have as few as {count(number, 'seed')} on a task.", fix)
 
 
-def _alike(loans: Sequence[BorrowedBaseline], benchmark: RegimeRuns) -> Iterator[tuple[str, BorrowedBaseline]]:
-    """One loan for each reference and set of conditions, with words that name all of its kind."""
-    for first, *others in grouped(loans, lambda loan: (loan.reference, loan.conditions)).values():
-        names = listing(loan.algorithm for loan in (first, *others))
+def _grouped_by_source(
+    borrowed: Sequence[BorrowedBaseline], benchmark: RegimeRuns
+) -> Iterator[tuple[str, BorrowedBaseline]]:
+    """Yield, for each reference and set of conditions, a phrase that names its baselines, and the first of them."""
+    for first, *others in grouped(borrowed, lambda baseline: (baseline.reference, baseline.conditions)).values():
+        names = listing(baseline.algorithm for baseline in (first, *others))
         yield f"In {benchmark.name}, {names} from {first.reference}", first
 
 
-def _unstated(loan: BorrowedBaseline, names: Sequence[str]) -> str:
+def _unstated_conditions(baseline: BorrowedBaseline, names: Sequence[str]) -> str:
     required = [name for name in names if name in REQUIRED_CONDITIONS]
-    return listing(name for name in required if any(getattr(each, name) is None for each in loan.conditions))
+    return listing(name for name in required if any(getattr(stated, name) is None for stated in baseline.conditions))

@@ -13,7 +13,7 @@ from tabulate import tabulate
 
 from rl_regimes.api.registration import registry
 from rl_regimes.harness.planning.plan import make_plan
-from rl_regimes.harness.training.emulator_processes import emulated_on
+from rl_regimes.harness.training.emulator_processes import with_emulator_processes
 from rl_regimes.harness.training.evaluation import Evaluator
 from rl_regimes.harness.training.trainer import Trainer
 from rl_regimes.plugins import this_cpu
@@ -35,7 +35,7 @@ def idle_agent(training, seeds):
 
 def seconds(cohort, cores):
     marks = [time.perf_counter()]
-    with emulated_on(cores, cohort) as emulated:
+    with with_emulator_processes(cores, cohort) as emulated:
         trainer = Trainer(emulated).start()
         marks.append(time.perf_counter())
         for _ in range(STEPS):

@@ -16,7 +16,7 @@ from minatar_speed import breakout
 from tabulate import tabulate
 from training_speed import CORES, cohort_of, pin
 
-from rl_regimes.harness.profiling.timing import in_worker, learning_trainer
+from rl_regimes.harness.profiling.timing import in_worker, warmed_up_trainer
 
 STEPS = 100
 ENCLOSING = re.compile(r"(while|call|conditional)\b")
@@ -28,7 +28,7 @@ def profile(cohort):
     pin(CORES[0])
     options = jax.profiler.ProfileOptions()
     options.python_tracer_level = 0
-    with learning_trainer(cohort) as trainer, tempfile.TemporaryDirectory() as folder:
+    with warmed_up_trainer(cohort) as trainer, tempfile.TemporaryDirectory() as folder:
         with jax.profiler.trace(folder, create_perfetto_trace=True, profiler_options=options):
             start = time.perf_counter()
             for _ in range(STEPS):

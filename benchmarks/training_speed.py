@@ -19,7 +19,7 @@ from rl_regimes.api.registration import registry
 from rl_regimes.baselines.common.arithmetic import this_cpu_has_bfloat16
 from rl_regimes.harness.launch.workers import WORKER_ENVIRONMENT
 from rl_regimes.harness.planning.plan import make_plan
-from rl_regimes.harness.profiling.timing import learning_trainer
+from rl_regimes.harness.profiling.timing import warmed_up_trainer
 from rl_regimes.plugins import this_cpu
 from rl_regimes.schemas.files.study import Study
 
@@ -34,7 +34,7 @@ def cohort_of(algorithm, regime="atari-100k", task="pong", runs=1, **settings):
 
 
 def ours(cohort, *, full=False):
-    with learning_trainer(cohort) as trainer:  # On one core it has nothing to close.
+    with warmed_up_trainer(cohort) as trainer:  # On one core it has nothing to close.
         pass
     if full:
         fill(trainer.agent)

@@ -30,7 +30,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [test-long, test-plugins, test-peers, test-gpu-compile, gpu-report DEVICE=cpu, test-slurm]
+        target: [docs, test-long, test-plugins, test-peers, test-gpu-compile, gpu-report DEVICE=cpu, test-slurm]
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5

@@ -18,7 +18,7 @@ from rl_regimes.analysis.analyses.subsets import ATARI_5_TABLE, atari_5_estimate
 from rl_regimes.analysis.analyses.summaries import capacity_section
 from rl_regimes.analysis.boards.board_entries import BoardEntries, entries_by_board, unranked_problem
 from rl_regimes.analysis.boards.entry import Entry
-from rl_regimes.api.arguments import listed
+from rl_regimes.api.arguments import as_list
 from rl_regimes.api.loading import Source
 from rl_regimes.api.registration import registry
 from rl_regimes.api.selection import Options, Selection, selection
@@ -26,7 +26,7 @@ from rl_regimes.environments.atari import ATARI
 from rl_regimes.plugins import Suite
 from rl_regimes.protocol.lineage import parent_of
 from rl_regimes.readers.submissions.definitions import Definitions
-from rl_regimes.readers.submissions.selection import regimes_meant
+from rl_regimes.readers.submissions.selection import selected_regimes
 from rl_regimes.schemas.results.analyses import (
     Atari5Estimate,
     CapacityAnalysis,
@@ -201,7 +201,7 @@ def efficiency(
             raise InputError(
                 unknown_name("level_from", f"regime of {label}", level_from, [each.name for each in holders])
             )
-        names = regimes_meant(chosen.submissions, shown, registry())
+        names = selected_regimes(chosen.submissions, shown, registry())
         pairs = [(board, source) for board in boards if board.benchmark.name in names]
     else:
         notes += _boards_without(label, boards)
@@ -228,7 +228,7 @@ def suite(*sources: Source, full: str | None = None, **options: Unpack[Options])
         InputError: If a source cannot be read or an argument is not valid.
             Also if the subset is not a proper subset of the tasks that were run, or no entry can be ranked.
     """
-    name, tasks = options.pop("suite", None), listed(options.pop("tasks", None))
+    name, tasks = options.pop("suite", None), as_list(options.pop("tasks", None))
     if name and tasks:
         raise InputError(
             Problem(

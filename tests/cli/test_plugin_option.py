@@ -6,7 +6,7 @@ from builders import declared
 from typer.testing import CliRunner
 
 from rl_regimes.cli import _add_plugin_option, app
-from rl_regimes.cli.common import PluginsOption, plugin_arguments
+from rl_regimes.cli.common import plugin_arguments
 
 METRIC = """
 from rl_regimes.plugins import Metric, hookimpl
@@ -60,8 +60,7 @@ def test_a_group_keeps_its_help(regimes):
     assert "Exit status" in regimes("--help").stdout
 
 
-@pytest.mark.parametrize("name", ["plain", "declaring"])
-def test_a_command_can_read_the_plugins_of_every_level_in_order(scratch, name):
+def test_a_command_can_read_the_plugins_of_every_level_in_order(scratch):
     root, group, seen = typer.Typer(), typer.Typer(), []
     root.add_typer(group, name="group")
 
@@ -69,12 +68,8 @@ def test_a_command_can_read_the_plugins_of_every_level_in_order(scratch, name):
     def plain(context: typer.Context):
         seen.append(plugin_arguments(context))
 
-    @group.command()
-    def declaring(context: typer.Context, plugins: PluginsOption = None):
-        seen.append(plugin_arguments(context))
-
     _add_plugin_option(root)
     a, b, c, d = (metric_plugin(scratch, metric) for metric in "abcd")
-    for words in (["--plugin", a, "group", "--plugin", b, name, "--plugin", c, "--plugin", d], ["group", name]):
+    for words in (["--plugin", a, "group", "--plugin", b, "plain", "--plugin", c, "--plugin", d], ["group", "plain"]):
         assert CliRunner().invoke(root, words, catch_exceptions=False).exit_code == 0
     assert seen == [[a, b, c, d], []]

@@ -75,7 +75,7 @@ def test_an_entry_over_the_budget_is_kept_with_its_reason_and_is_never_best(regi
         ["1", "fair", r"\textbf{$-$0.0010 $\pm$ 0.0000}"],
         ["--", "long", r"0.9000 $\pm$ 0.0000"],
     ]
-    assert "long: not ranked; trained for 3,000 steps" in latex
+    assert "long: not ranked; it trained for 3,000 steps" in latex
 
 
 def test_the_caption_says_what_the_spread_is(regimes, tmp_path):

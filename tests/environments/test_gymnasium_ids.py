@@ -7,7 +7,7 @@ from gymnasium import spaces
 
 from rl_regimes import InputError
 from rl_regimes.environments.gymnasium_ids import GYMNASIUM
-from rl_regimes.environments.smoke_test import try_out
+from rl_regimes.environments.smoke_test import check_playable
 from rl_regimes.plugins import Conditions
 
 TASK, TWO = "Exhibit-v0", spaces.Discrete(2)
@@ -103,7 +103,7 @@ def test_an_episode_ends_at_the_earlier_limit(exhibit, own, cap, steps):
 def test_an_unfit_task_is_refused(exhibit, fault, says):
     exhibit(**fault)
     with pytest.raises(InputError, match=says):
-        try_out(TASK, Conditions(), "here")
+        check_playable(TASK, Conditions(), "here")
 
 
 @pytest.mark.parametrize(
@@ -111,7 +111,7 @@ def test_an_unfit_task_is_refused(exhibit, fault, says):
 )
 def test_an_unknown_id_is_offered_only_close_matches(task, opening):
     with pytest.raises(InputError) as raised:
-        try_out(task, Conditions(), "here")
+        check_playable(task, Conditions(), "here")
     (problem,) = raised.value.problems
     assert problem.fix == f"{opening} or a file registers it, pass that to rl_regimes.register first."
     assert problem.cli_fix == f"{opening} or a file registers it, name that with --plugin."
@@ -119,5 +119,5 @@ def test_an_unknown_id_is_offered_only_close_matches(task, opening):
 
 def test_an_id_that_names_a_module_is_told_how_to_load_it():
     with pytest.raises(InputError, match=r"write 'Maze-v0', and call rl_regimes.register\('mazes'\) first") as raised:
-        try_out("mazes:Maze-v0", Conditions(), "here")
+        check_playable("mazes:Maze-v0", Conditions(), "here")
     assert "write 'Maze-v0', and add --plugin mazes to the command." in raised.value.for_command_line()

@@ -16,7 +16,7 @@ from rl_regimes.baselines.common.programs import Programs
 from rl_regimes.harness.launch import job
 from rl_regimes.harness.planning.plan import make_plan
 from rl_regimes.harness.planning.resources import checkpoint_bytes
-from rl_regimes.harness.planning.twins import paired
+from rl_regimes.harness.planning.twins import pair_twins
 from rl_regimes.harness.training.trainer import Trainer
 from rl_regimes.readers.study import read_study
 
@@ -99,7 +99,7 @@ def test_a_padded_study_counts_each_run_at_its_own_size_and_replays(tmp_path):
 
 def test_table_1_on_an_h100_is_two_cohorts_an_algorithm_within_40_gb_of_disk(registry, monkeypatch):
     pretend_to_have_a_card(monkeypatch, 81_559 * 2**20)
-    trained = paired(make_plan(read_study(ROOT / "baselines/table-1.toml", {}), registry).cohorts)
+    trained = pair_twins(make_plan(read_study(ROOT / "baselines/table-1.toml", {}), registry).cohorts)
     assert [len(each.runs) for each in trained] == [65] * 2 * 6  # Double-Q is DQN's twin.
     assert [set(each.actions_by_run) for each in trained[1::2]] == [{18}] * 6
     assert max(map(checkpoint_bytes, trained)) < 40e9

@@ -48,7 +48,7 @@ def test_the_tutorial(tmp_path):
     for line in start:
         shell(line)
     assert [path.name for path in shell.site.glob("*.dist-info")] == ["rl_regimes_an_agent-0.1.0.dist-info"]
-    assert "It keeps the contract." in shell(contract)
+    assert "The algorithm keeps the contract." in shell(contract)
     assert "3 passed" in shell(tests)
 
     shell(plan)

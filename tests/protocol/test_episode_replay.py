@@ -73,7 +73,10 @@ def test_honest_runs_become_replayed(draft, tmp_path):
         (lambda e: {"score": float("nan")}, "stored as nan"),
         (lambda e: {"steps": e["steps"] + 1}, "is stored as"),
         (lambda e: {"steps": 3, "score": 3, "actions": packed(actions_of(e)[:3])}, "not over after its 3 steps"),
-        (lambda e: {"steps": 500, "score": 500, "actions": packed((actions_of(e) * 99)[:500])}, "it ends after"),
+        (
+            lambda e: {"steps": 500, "score": 500, "actions": packed((actions_of(e) * 99)[:500])},
+            "the replay ends after",
+        ),
         (lambda e: {"steps": 1, "actions": packed([7])}, "takes action 7, and the task has 2"),
         (lambda e: {"actions": "not base64!"}, "cannot be decoded"),
         (lambda e: {"actions": e["actions"][:8]}, "cut short"),

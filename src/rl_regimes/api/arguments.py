@@ -15,6 +15,6 @@ def at_least(problems: Problems, **numbers: tuple[int | None, int]) -> None:
             problems.add(Problem(name, f"found {number}.", f"use {least} or more."))
 
 
-def listed(names: str | Sequence[str] | None) -> list[str]:
+def as_list(names: str | Sequence[str] | None) -> list[str]:
     """Return an argument that may be one name, several names or None as a list."""
     return [names] if isinstance(names, str) else [] if names is None else list(names)

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rl_regimes.api.arguments import PathLike, at_least
-from rl_regimes.api.loading import Source, load_source, path_of, resolve_references, warn_of_idle_references
+from rl_regimes.api.loading import Source, load_source, path_of, resolve_references, warn_of_unused_references
 from rl_regimes.api.registration import registry, registry_for
 from rl_regimes.harness.planning.manifest import updated_manifest
 from rl_regimes.harness.planning.preview import preview
 from rl_regimes.harness.planning.resolve import resolve_study
 from rl_regimes.protocol.checker import check_submission, without_trials
-from rl_regimes.protocol.episode_replay import replayed
+from rl_regimes.protocol.episode_replay import replay_episodes
 from rl_regimes.readers.benchmark_policy import read_policy
 from rl_regimes.readers.references.borrowing import References, with_references
 from rl_regimes.readers.study import is_study, read_study
-from rl_regimes.readers.submissions.selection import regimes_meant
+from rl_regimes.readers.submissions.selection import selected_regimes
 from rl_regimes.schemas.results.report import Report
 from rl_regimes.schemas.submission import Submission
 from rl_regimes.utils.errors import Problems
@@ -67,11 +67,11 @@ def check(
             submission = _planned_submission(path, proposes, given)
         else:
             submission = load_source(source, regime=regime, proposes=proposes, references=given)
-        warn_of_idle_references(given, [submission])
-        regimes_meant([submission], regime, registry())
+        warn_of_unused_references(given, [submission])
+        selected_regimes([submission], regime, registry())
     problems.raise_any()
     if submission.kind != "plan" and (replay or replay_sample or (benchmark_policy and benchmark_policy.needs_replay)):
-        submission = replayed(
+        submission = replay_episodes(
             without_trials(submission), registry(), sample=replay_sample, seed=seed, jobs=jobs, progress=progress
         )
     return check_submission(submission, registry(), benchmark_policy)

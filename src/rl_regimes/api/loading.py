@@ -99,7 +99,7 @@ def resolve_references(references: PathLike | Sequence[PathLike]) -> References:
     return References(places, names)
 
 
-def warn_of_idle_references(given: References, submissions: Sequence[Submission]) -> None:
+def warn_of_unused_references(given: References, submissions: Sequence[Submission]) -> None:
     """Warn of each named reference that has none of the submissions' regimes, and so lends no baselines."""
     regimes = dict.fromkeys(name for submission in submissions for name in submission.benchmarks)
     lenders = {name: lender for submission in submissions for name, lender in submission.lenders.items()}
@@ -174,7 +174,7 @@ def load(
         instead = "or read the table with pandas and pass the DataFrame."
         raise InputError(*(Problem(name, cause, f"remove `{name}`, {instead}") for name in unused))
     submission = load_source(path, regime=regime, proposes=proposes, references=given)
-    warn_of_idle_references(given, [submission])
+    warn_of_unused_references(given, [submission])
     if failures := submission.failures:
         names = listing((f"{run} in {run.regime}" for run in failures), most=3)
         warning = f"{submission.path}: {count(len(failures), 'run')} failed, with NaN for a score: {names}."

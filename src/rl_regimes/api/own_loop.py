@@ -31,7 +31,7 @@ from rl_regimes.harness.storage.run_files import (
     run_path,
     write_failure,
 )
-from rl_regimes.harness.training.observations import earlier_run, in_format
+from rl_regimes.harness.training.observations import earlier_run, with_observation_format
 from rl_regimes.plugins import (
     Algorithm,
     BudgetSpent,
@@ -144,7 +144,9 @@ def lend(
         training=replace(planned.training, settings=settings_model),
         providers={**planned.providers, "algorithm": provider, LENT_LOOP: Provider(distribution=PASSED_IN)},
     )
-    return _lent(replace(plan, cohorts=(in_format(cohort),)), runner.folder, known, runner.options.progress)
+    return _lent(
+        replace(plan, cohorts=(with_observation_format(cohort),)), runner.folder, known, runner.options.progress
+    )
 
 
 class _Arguments(Model):

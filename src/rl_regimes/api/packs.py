@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from rl_regimes.api.registration import registry
 from rl_regimes.protocol.checker import check_submission
-from rl_regimes.protocol.episode_replay import replayed
+from rl_regimes.protocol.episode_replay import replay_episodes
 from rl_regimes.readers.references.pack_archives import MAX_PACK_MEGABYTES, unpack_archive, write_archive
 from rl_regimes.readers.references.packs import (
     PACK_NAME,
@@ -52,7 +52,7 @@ def make_pack(folder: Path, name: str | None, out: Path | None, jobs: int | None
     submission = read_submission(folder, registry())
     _check_packable(pack, submission, archive)
     report = check_submission(
-        replayed(submission, registry(), sample=None, seed=0, jobs=jobs, progress=True), registry()
+        replay_episodes(submission, registry(), sample=None, seed=0, jobs=jobs, progress=True), registry()
     )
     integrity = (finding for finding in report.findings if finding.principle == 0 and finding.level == "must")
     if not (faults := [finding for finding in integrity if finding.status in ("fail", "unknown")]):

@@ -9,14 +9,21 @@ from typing import Final, TypedDict
 from rl_regimes.analysis.boards.build import Ranking
 from rl_regimes.analysis.boards.grouping import refuse_unusable
 from rl_regimes.analysis.stats.bootstrap import DEFAULT_RESAMPLES
-from rl_regimes.api.arguments import PathLike, at_least, listed
-from rl_regimes.api.loading import Source, is_quoted, load_source, path_of, resolve_references, warn_of_idle_references
+from rl_regimes.api.arguments import PathLike, as_list, at_least
+from rl_regimes.api.loading import (
+    Source,
+    is_quoted,
+    load_source,
+    path_of,
+    resolve_references,
+    warn_of_unused_references,
+)
 from rl_regimes.api.registration import registry
 from rl_regimes.protocol.eligibility import Eligibility
 from rl_regimes.protocol.plugin_metrics import guarded_metrics
 from rl_regimes.readers.references.borrowing import References
 from rl_regimes.readers.references.bundled import read_quoted
-from rl_regimes.readers.submissions.selection import normalised_by, select
+from rl_regimes.readers.submissions.selection import select, with_reference_table
 from rl_regimes.schemas.results.quoted import QuotedTable
 from rl_regimes.schemas.submission import Submission
 from rl_regimes.utils.errors import Problem, Problems
@@ -81,7 +88,7 @@ def load_selection(
 ) -> Selection:
     """Load and narrow the sources. Every problem with the sources and the options is raised together."""
     options = with_defaults(options)
-    regime, suite, tasks, table = options["regime"], options["suite"], listed(options["tasks"]), options["table"]
+    regime, suite, tasks, table = options["regime"], options["suite"], as_list(options["tasks"]), options["table"]
     problems, submissions, quoted = Problems(), dict[object, Submission](), {}
     if not sources:
         problems.add(Problem("sources", "there is nothing to rank.", "name a submission or a score table."))
@@ -108,13 +115,15 @@ def load_selection(
                 )
     problems.raise_any()
     chosen = list(with_distinct_paths(submissions.values()))
-    warn_of_idle_references(given, chosen)
+    warn_of_unused_references(given, chosen)
     chosen = chosen and select(chosen, registry(), regime=regime, suite=suite, tasks=tasks)
     metrics = guarded_metrics(registry())
     ranking = Ranking(
         list(metrics.values()), metrics[options["metric"]], options["seed"], options["resamples"], eligibility.obstacles
     )
-    return Selection(normalised_by(table, chosen, registry()) if table else chosen, list(quoted.values()), ranking)
+    return Selection(
+        with_reference_table(table, chosen, registry()) if table else chosen, list(quoted.values()), ranking
+    )
 
 
 def _cannot_be_narrowed(quoted: QuotedTable) -> Problem:

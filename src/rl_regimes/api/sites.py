@@ -24,8 +24,8 @@ from rl_regimes.api.registration import registry
 from rl_regimes.api.selection import Options, load_selection, selection, with_defaults, with_distinct_paths
 from rl_regimes.protocol.checker import check_submission
 from rl_regimes.protocol.eligibility import Eligibility
-from rl_regimes.protocol.episode_replay import replayed
-from rl_regimes.protocol.fix_commands import LEAST_SEEDS, reproducing_command
+from rl_regimes.protocol.episode_replay import replay_episodes
+from rl_regimes.protocol.fix_commands import MIN_SEEDS, reproducing_command
 from rl_regimes.protocol.lineage import changed_settings
 from rl_regimes.readers.references.borrowing import References
 from rl_regimes.reports.site.folder import write_site
@@ -82,7 +82,7 @@ def gather_site(given: Sequence[Given], options: Options, *, title: str, replay:
         raise InputError(*(problem for problems in unreadable.values() for problem in problems))
     if replay:
         submissions = [
-            replayed(each, registry(), sample=None, seed=0, jobs=None, progress=True) for each in submissions
+            replay_episodes(each, registry(), sample=None, seed=0, jobs=None, progress=True) for each in submissions
         ]
     shown = [table for table in quoted if _fits(table, options)] or ([] if submissions else quoted)
     eligibility = Eligibility()
@@ -101,7 +101,7 @@ def gather_site(given: Sequence[Given], options: Options, *, title: str, replay:
             parts = list(_parts(name, submission))
             described = [_in_regime(name, submission, part, eligibility) for part in parts]
             entries.append(EntryPage(sources[-1], name, described))
-            eligible += [part for part, results in zip(parts, described, strict=True) if not results.set_apart]
+            eligible += [part for part, results in zip(parts, described, strict=True) if not results.why_unranked]
         ranked.append(_keeping(submission, eligible))
     for table in chosen.quoted:
         sources.append(Source(table.name, table.title, None))
@@ -119,7 +119,7 @@ def gather_site(given: Sequence[Given], options: Options, *, title: str, replay:
         entries=[
             page
             for page in entries
-            if (page.source.name, page.algorithm) in on_boards or any(each.set_apart for each in page.regimes)
+            if (page.source.name, page.algorithm) in on_boards or any(each.why_unranked for each in page.regimes)
         ],
         unreadable=unreadable,
         left_out=[name for name in map(str, (*whole, *quoted)) if name not in {each.name for each in sources}],
@@ -185,7 +185,7 @@ def _in_regime(name: str, submission: Submission, benchmark: RegimeRuns, eligibi
     results, stated = benchmark.results_of(name), submission.entry(name, benchmark)
     run = next((result.run for result in results if result.run), None)
     entry = Entry(results, benchmark.suite.tasks, benchmark.reference)
-    obstacle = next(eligibility.obstacles(entry, submission, benchmark, least_seeds=LEAST_SEEDS), None)
+    obstacle = next(eligibility.obstacles(entry, submission, benchmark, least_seeds=MIN_SEEDS), None)
     return RegimeResults(
         regime=benchmark.name,
         suite=benchmark.suite.name,
@@ -203,7 +203,7 @@ def _in_regime(name: str, submission: Submission, benchmark: RegimeRuns, eligibi
         failures=[(f"{each.task}, seed {each.seed}", each.failure.cause) for each in results if each.failure],
         command=reproducing_command(name, benchmark, registry()),
         tasks=[_on_task(task, runs, benchmark) for task, runs in sorted(benchmark.by_algorithm[name].items())],
-        set_apart=f"It {obstacle.reason}." if obstacle else None,
+        why_unranked=f"It {obstacle.reason}." if obstacle else None,
     )
 
 

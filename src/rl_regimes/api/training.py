@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, get_args
 
-from rl_regimes.api.arguments import PathLike, at_least, listed
+from rl_regimes.api.arguments import PathLike, as_list, at_least
 from rl_regimes.api.loading import load_source, resolve_references
 from rl_regimes.api.registration import registry, registry_for, use_plugin
 from rl_regimes.harness.launch import slurm
@@ -138,7 +138,7 @@ def prepare(
     """
     launch = {field.name: arguments.pop(field.name) for field in fields(LaunchOptions) if field.name in arguments}
     for name in ("algorithms", "regimes", "tasks"):
-        arguments[name] = listed(arguments.get(name)) or None
+        arguments[name] = as_list(arguments.get(name)) or None
     for name in ("settings", "conditions"):
         arguments[name] = dict(arguments.get(name) or {}) or None
     path = None if study is None else Path(study)

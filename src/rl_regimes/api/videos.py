@@ -19,7 +19,7 @@ from rl_regimes.environments.episodes import (
 from rl_regimes.environments.gymnasium_ids import GYMNASIUM, can_make
 from rl_regimes.plugins import Family, FilmedEnvironment, Outcome
 from rl_regimes.readers.files import read_text
-from rl_regimes.reports.export.video import WRITERS, Screen
+from rl_regimes.reports.export.video import WRITERS, PictureWriter
 from rl_regimes.schemas.base import parse
 from rl_regimes.schemas.files.manifest import RUNS_FOLDER
 from rl_regimes.schemas.files.run import Episode, Run
@@ -120,7 +120,7 @@ class _RecordingEnvironment:
     """An environment that passes the pictures of each reset and step to a video writer."""
 
     environment: FilmedEnvironment
-    screen: Screen
+    screen: PictureWriter
     bar: "tqdm[Any]"
 
     def reset(self, seed: int | None) -> NDArray[Any]:

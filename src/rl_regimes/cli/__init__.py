@@ -81,10 +81,8 @@ def _add_plugin_option(group: typer.Typer) -> None:
 
 
 def _with_plugin_option(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Return `command` with a `--plugin` option, unless it declares one itself."""
+    """Return `command` with a `--plugin` option."""
     signature = inspect.signature(command)
-    if PLUGINS_PARAMETER in signature.parameters:
-        return command
 
     @wraps(command)
     def wrapper(**arguments: Any) -> Any:

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from rl_regimes.api import registration
-from rl_regimes.cli.common import DeviceOption, Format, FormatOption, PluginsOption, reporting_errors, show
+from rl_regimes.cli.common import DeviceOption, Format, FormatOption, reporting_errors, show
 from rl_regimes.cli.key_values import SettingsOption, assigned
 from rl_regimes.harness.planning.devices import device_problems, unused_card_warning
 from rl_regimes.harness.planning.plan import make_plan
@@ -46,7 +46,6 @@ def bench(
         ),
     ] = 7.5,
     output: FormatOption = Format.TEXT,
-    plugins: PluginsOption = None,
 ) -> None:
     """Measure steps per second for each algorithm and cohort size, on this machine's device."""
     with reporting_errors():

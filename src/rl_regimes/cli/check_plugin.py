@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from rl_regimes.cli.common import EXIT_BY_VERDICT, PluginsOption, reporting_errors
+from rl_regimes.cli.common import EXIT_BY_VERDICT, reporting_errors
 from rl_regimes.cli.key_values import SettingsOption, assigned
 from rl_regimes.testing.contract import check_contract
 
@@ -31,7 +31,6 @@ def check_plugin(
     ] = None,
     settings: SettingsOption = None,
     output: Annotated[Format, typer.Option("--format", help="How to print the result.")] = Format.TEXT,
-    plugins: PluginsOption = None,
 ) -> None:
     """Train an algorithm briefly, and check that its runs repeat, resume and are not disturbed by evaluation."""
     with reporting_errors(), redirect_stdout(sys.stderr):  # Standard output is for results, whatever an agent prints.

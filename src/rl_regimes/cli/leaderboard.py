@@ -11,7 +11,6 @@ from rl_regimes.cli.common import (
     MetricOption,
     OneRegimeOption,
     PathsArgument,
-    PluginsOption,
     ReferencesOption,
     ResamplesOption,
     SeedOption,
@@ -62,7 +61,6 @@ def leaderboard(
     site: Annotated[Path | None, typer.Option(metavar="DIR", help="Build a static site in this folder.")] = None,
     title: Annotated[str | None, typer.Option(metavar="TEXT", help="The site's title.")] = None,
     replay: Annotated[bool, typer.Option("--replay", help="For the site, emulate every stored episode again.")] = False,
-    plugins: PluginsOption = None,
 ) -> None:
     """Rank algorithms, with a board for each regime."""
     options = Options(regime=regime, suite=suite, tasks=tasks, metric=metric, table=table)

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from rl_regimes.api.packs import fetch_pack, make_pack
-from rl_regimes.cli.common import Format, PluginsOption, ReplayJobsOption, reporting_errors, show
+from rl_regimes.cli.common import Format, ReplayJobsOption, reporting_errors, show
 from rl_regimes.reports.text.check import render_report
 from rl_regimes.utils.text import listing, printable
 
@@ -16,7 +16,6 @@ def pack(
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="The archive to write. By default NAME.zip.")] = None,
     jobs: ReplayJobsOption = None,
-    plugins: PluginsOption = None,
 ) -> None:
     """Check a submission of baselines, replay all of its episodes, and archive it for others to borrow."""
     with reporting_errors():
@@ -33,7 +32,6 @@ def pack(
 def fetch(
     url: Annotated[str, typer.Argument(metavar="URL", help="The URL of an archive that `regimes pack` wrote.")],
     sha256: Annotated[str, typer.Option("--sha256", metavar="HASH", help="The hash that `regimes pack` printed.")],
-    plugins: PluginsOption = None,
 ) -> None:
     """Download another lab's pack into your cache. No other command reaches the network."""
     with reporting_errors():

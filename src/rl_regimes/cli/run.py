@@ -10,10 +10,10 @@ from rl_regimes.api.training import prepare
 from rl_regimes.cli.common import (
     DeviceOption,
     JobsOption,
-    PluginsOption,
     ReferencesOption,
     SuiteOption,
     TasksOption,
+    plugin_arguments,
     reporting_errors,
     reporting_interrupts,
 )
@@ -62,7 +62,6 @@ def run(
         typer.Option("--condition", metavar="KEY=VALUE", help="Change a condition of the regime, for every algorithm."),
     ] = None,
     references: ReferencesOption = None,
-    plugins: PluginsOption = None,
     device: DeviceOption = "auto",
     jobs: JobsOption = None,
     cohort_size: Annotated[
@@ -118,7 +117,7 @@ def run(
         if dry_run:
             typer.echo(render_estimate(runner.estimate(registration.registry()), TEXT))
         elif slurm:
-            named = [*(context.find_root().params["plugins"] or ()), *(plugins or ())]
+            named = plugin_arguments(context)
             submitted = runner.submit(
                 registration.registry(), named, dict(map(_sbatch, slurm_options or ())), slurm_tasks
             )

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from rl_regimes.api.videos import write_video
-from rl_regimes.cli.common import PluginsOption, reporting_errors
+from rl_regimes.cli.common import reporting_errors
 from rl_regimes.utils.text import count, printable
 
 
@@ -17,7 +17,6 @@ def watch(
         Path | None,
         typer.Option(metavar="FILE", help="The .gif or .mp4 to write. By default, a new GIF named after the run."),
     ] = None,
-    plugins: PluginsOption = None,
 ) -> None:
     """Turn a stored evaluation episode into a GIF or a video."""
     with reporting_errors():

@@ -9,7 +9,7 @@ import numpy as np
 
 from rl_regimes.environments.gymnasium_ids import GYMNASIUM, registrations
 from rl_regimes.plugins import Conditions, Environment, Outcome
-from rl_regimes.plugins.tracebacks import explained
+from rl_regimes.plugins.tracebacks import error_summary
 from rl_regimes.utils.errors import InputError, Problem, close_matches, unknown_name
 from rl_regimes.utils.text import count
 
@@ -18,7 +18,7 @@ RANDOM_EPISODES = 1_000
 RANDOM_SECONDS = 2
 
 
-def try_out(task: str, conditions: Conditions, where: str) -> None:
+def check_playable(task: str, conditions: Conditions, where: str) -> None:
     """Raise `InputError` unless the task can be trained on, evaluated to the end of an episode, and replayed."""
     from rl_regimes.environments.spaces import UnfitError  # It imports Gymnasium.
 
@@ -32,7 +32,7 @@ def try_out(task: str, conditions: Conditions, where: str) -> None:
         raise InputError(Problem(where, f"{task} {error}.", fix)) from None
     except Exception as error:
         fix = "install what the environment needs, or correct that error in its code."
-        raise InputError(Problem(where, f"{task} cannot be played: {explained(error)}.", fix)) from None
+        raise InputError(Problem(where, f"{task} cannot be played: {error_summary(error)}.", fix)) from None
     if first != second:
         cause = f"{task} plays differently from the same seed and actions, so its episodes could not be replayed."
         raise InputError(Problem(where, cause, "make the environment draw only from self.np_random."))
@@ -73,7 +73,7 @@ def _random_play(environment: Environment, actions: int, generator: np.random.Ge
             return
 
 
-def known_scores(task: str, conditions: Conditions) -> str:
+def reference_score_hint(task: str, conditions: Conditions) -> str:
     """Describe the score of random play and Gymnasium's threshold, to help a user who must state reference scores."""
     environment, actions = GYMNASIUM.make(task, conditions), GYMNASIUM.spec(task, conditions).actions
     generator, scores, deadline = np.random.default_rng(0), list[float](), time.monotonic() + RANDOM_SECONDS

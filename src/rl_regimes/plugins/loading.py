@@ -13,7 +13,7 @@ from rl_regimes.plugins import origins
 from rl_regimes.plugins.agent import Algorithm
 from rl_regimes.plugins.hooks import hookimpl
 from rl_regimes.plugins.registry import BUILT_IN, Registry
-from rl_regimes.plugins.tracebacks import explained
+from rl_regimes.plugins.tracebacks import error_summary
 from rl_regimes.schemas.files.run import PASSED_IN
 from rl_regimes.utils.errors import InputError, Problem
 
@@ -34,7 +34,7 @@ def add_plugin(registry: Registry, plugin: object) -> None:
         fix = "correct that error in the plugin's code."
         if isinstance(error, ImportError):
             fix = "install the missing module, or correct its name."
-        cause = f"the plugin cannot be loaded: {explained(error)}."
+        cause = f"the plugin cannot be loaded: {error_summary(error)}."
         raise InputError(Problem(f"plugin {name}", cause, fix)) from error
 
 

@@ -14,7 +14,7 @@ import cloudpickle  # type: ignore[import-untyped]
 
 from rl_regimes.plugins.agent import Algorithm
 from rl_regimes.plugins.environment import Family
-from rl_regimes.plugins.tracebacks import explained, is_users_own
+from rl_regimes.plugins.tracebacks import error_summary, is_users_own
 from rl_regimes.plugins.values import described, held_by
 from rl_regimes.schemas.files.run import Provider
 from rl_regimes.utils.errors import InputError, Problem
@@ -72,7 +72,7 @@ def in_memory(name: str) -> Origin:
             reader.dump(item)
         except Exception as error:
             fix = "create open files, locks and the like inside the agent, or move the code to a file and register it."
-            cause = f"the object cannot be pickled to be sent to a worker process: {explained(error)}."
+            cause = f"the object cannot be pickled to be sent to a worker process: {error_summary(error)}."
             raise InputError(Problem(f"plugin {name}: {item.name}", cause, fix)) from None
         reader.found.add(described(item.load if isinstance(item, Algorithm) else item))
         return Provider(distribution=name, version=digest_of(text.encode() for text in sorted(reader.found)))

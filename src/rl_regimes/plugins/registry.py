@@ -14,7 +14,7 @@ from rl_regimes.plugins.environment import Family
 from rl_regimes.plugins.hook_calls import call_hooks
 from rl_regimes.plugins.reader import Reader
 from rl_regimes.plugins.rules import Rule
-from rl_regimes.plugins.tracebacks import explained
+from rl_regimes.plugins.tracebacks import error_summary
 from rl_regimes.schemas.definitions.metric import Metric
 from rl_regimes.schemas.definitions.regime import Regime, Suite
 from rl_regimes.schemas.files.run import Provider
@@ -171,7 +171,7 @@ class Registry:
             except InputError as error:
                 cause, fix = error.problems[0].cause, error.problems[0].fix
             except (Exception, SystemExit) as error:
-                cause, fix = f"{explained(error)}.", "correct that error, or uninstall the plugin."
+                cause, fix = f"{error_summary(error)}.", "correct that error, or uninstall the plugin."
             logger.warning(
                 "%s", printable(f"Plugin {provider} was not loaded: {cause} Fix: {fix} The plugin is from {source}.")
             )

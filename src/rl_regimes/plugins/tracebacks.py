@@ -13,7 +13,7 @@ def is_users_own(filename: str) -> bool:
     return not filename.startswith((_OURS, *_LIBRARIES))
 
 
-def explained(error: BaseException) -> str:
+def error_summary(error: BaseException) -> str:
     """Return the error's type and text, with the last line of the traceback in the user's code, or else a library's."""
     frames = [
         frame

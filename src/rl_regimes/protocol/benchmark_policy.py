@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from rl_regimes.plugins import Regime, Ruling
 from rl_regimes.plugins.registry import Registry
-from rl_regimes.protocol.fix_commands import LEAST_SEEDS, command_for_new_regimes
+from rl_regimes.protocol.fix_commands import MIN_SEEDS, command_for_new_regimes
 from rl_regimes.schemas.definitions.evidence import EVIDENCE_LEVELS, Evidence
 from rl_regimes.schemas.files.benchmark_policy import EVERY_WARNING, BenchmarkPolicy, RequiredRegime
 from rl_regimes.schemas.results.report import Finding, PolicyVerdict, verdict_of
@@ -61,7 +61,7 @@ def _regime_faults(
 ) -> Iterator[Ruling]:
     benchmark, suite = submission.benchmarks.get(regime.name), registry.suites[required.suite or regime.suite]
     command = command_for_new_regimes(
-        submission, registry, submission.studied, [regime], suite, required.conditions, LEAST_SEEDS
+        submission, registry, submission.studied, [regime], suite, required.conditions, MIN_SEEDS
     )
     if required.conditions.eval_episodes not in (None, regime.conditions.eval_episodes):
         command = None  # `run` treats another number of episodes as a trial, which would not count.

@@ -40,7 +40,7 @@ def describe(claim: Claim, submission: Submission) -> str:
     return f"The claim that {statement(claim, submission)}"
 
 
-def untested(judged: JudgedClaim, judgement: Judgement) -> Ruling:
+def untestable_ruling(judged: JudgedClaim, judgement: Judgement) -> Ruling:
     """Return the ruling that a rule gives when a claim has no comparison to judge."""
     message = f"The claim that {judged.statement} cannot be tested in {judgement.regime}: {judgement.reason}."
     if judgement.metric_failed:  # The submitter is not at fault, and a plugin never changes the verdict.

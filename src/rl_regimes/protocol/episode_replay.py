@@ -37,7 +37,7 @@ class _Job:
     """The indices of the episodes to replay, within the run's last evaluation."""
 
 
-def replayed(
+def replay_episodes(
     submission: Submission, registry: Registry, *, sample: int | None, seed: int, jobs: int | None, progress: bool
 ) -> Submission:
     """Replay stored episodes, and return `submission` with the outcome for each run in its `replays`.

@@ -10,7 +10,7 @@ from rl_regimes.plugins.registry import Registry
 from rl_regimes.schemas.files.run import LENT_LOOP, Provider
 from rl_regimes.schemas.submission import CORE_ALGORITHMS, RegimeRuns, Result, Submission
 
-LEAST_SEEDS = 3
+MIN_SEEDS = 3
 SEPARATE_FOLDER = "baselines"
 
 
@@ -112,7 +112,7 @@ def repeated(flag: str, values: Iterable[str]) -> list[str]:
     return [word for value in values for word in (flag, value)]
 
 
-def seeds_in_use(submission: Submission, benchmark: RegimeRuns, least: int = LEAST_SEEDS) -> int:
+def seeds_in_use(submission: Submission, benchmark: RegimeRuns, least: int = MIN_SEEDS) -> int:
     """Return the number of seeds that matches the regime's measured runs and the proposed algorithm, or `least`."""
     matched = (submission.seeds(proposed, benchmark) or 0 for proposed in submission.proposals)
     return max([least, *matched, *(int(result.seed or 0) + 1 for result in benchmark.own if not result.imported)])
@@ -155,7 +155,7 @@ def completion_command(
     registry: Registry,
     benchmark: RegimeRuns,
     algorithms: Iterable[str],
-    least: int = LEAST_SEEDS,
+    least: int = MIN_SEEDS,
 ) -> str | None:
     """Return a command that trains `algorithms` like the regime's other runs, or None if no command can.
 

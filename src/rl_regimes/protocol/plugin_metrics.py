@@ -6,7 +6,7 @@ import numpy as np
 
 from rl_regimes.analysis.boards.integrity import OVERFLOWING_SCORE
 from rl_regimes.plugins.registry import Registry
-from rl_regimes.plugins.tracebacks import explained
+from rl_regimes.plugins.tracebacks import error_summary
 from rl_regimes.schemas.definitions.metric import Floats, Metric, MetricError, Scores
 
 
@@ -26,7 +26,7 @@ def _guarded(metric: Metric, plugin: str) -> Metric:
                 # Pass copies, because the standard's metrics are computed from the same arrays.
                 found = np.asarray(metric.compute(Scores(scores.runs.copy(), scores.counts.copy())), dtype=float)
         except (Exception, SystemExit) as error:
-            raise MetricError.of(metric.name, plugin, f"raised {explained(error):.300}") from error
+            raise MetricError.of(metric.name, plugin, f"raised {error_summary(error):.300}") from error
         if found.shape != (wanted := scores.runs.shape[:-1]):
             raise MetricError.of(metric.name, plugin, f"returned the shape {found.shape}, not {wanted}")
         if (wrong := found[~(abs(found) < OVERFLOWING_SCORE)]).size:

@@ -30,7 +30,7 @@ _MAKE_SMALLER = "check that this is the right file. If it holds learning curves,
 Shape = TypeVar("Shape")
 
 
-def inside(folder: Path, path: Path, where: str) -> Path:
+def checked_inside(folder: Path, path: Path, where: str) -> Path:
     """Return `path`, after checking that it is an ordinary file or folder inside `folder`.
 
     A submission may come from a stranger and errors quote what they read, so an outside path could leak a private file.

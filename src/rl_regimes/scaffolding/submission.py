@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rl_regimes.plugins.registry import Registry
 from rl_regimes.readers.submissions.contents import read_contents, read_tables
-from rl_regimes.readers.submissions.selection import regimes_meant
+from rl_regimes.readers.submissions.selection import selected_regimes
 from rl_regimes.readers.submissions.submission import assemble
 from rl_regimes.readers.tables.tidy_writer import tidy_text
 from rl_regimes.scaffolding.manifest import SCHEMA_NAME, starter_manifest
@@ -33,7 +33,7 @@ def start_submission(
     problems = Problems()
     contents = read_contents(scores, registry, problems)
     table = assemble(contents, registry, problems, regime=regime, proposes=proposes)
-    regimes_meant([table], regime, registry)
+    selected_regimes([table], regime, registry)
     name, content = scores.name, scores.read_bytes()
     if not _is_tidy_text(scores):
         name, content = TABLE_NAME, tidy_text(contents.tables[0].rows).encode()

@@ -18,6 +18,7 @@ from rl_regimes.schemas.definitions.regime import (
     Regime,
     Suite,
 )
+from rl_regimes.schemas.display import ShownInNotebooks
 from rl_regimes.schemas.files.manifest import AlgorithmEntry, Manifest, PinnedSubmission
 from rl_regimes.schemas.files.run import Run
 from rl_regimes.utils.collections import grouped
@@ -201,7 +202,7 @@ class RegimeRuns:
 
 
 @dataclass(frozen=True, eq=False)
-class Submission:
+class Submission(ShownInNotebooks):
     """The results of one study or score table, with its manifest and the baselines that it borrows.
 
     `load` and `run` return one, every function that takes a source accepts one, and a plugin's rule receives one.

@@ -8,7 +8,7 @@ from rl_regimes.api.registration import registry
 from rl_regimes.harness.cohort import Cohort
 from rl_regimes.harness.planning.plan import make_plan
 from rl_regimes.harness.training.failures import fault_of
-from rl_regimes.harness.training.observations import in_format
+from rl_regimes.harness.training.observations import with_observation_format
 from rl_regimes.plugins import Algorithm, Conditions, OwnLoop
 from rl_regimes.plugins.loading import with_algorithms
 from rl_regimes.readers.study import read_study
@@ -90,7 +90,7 @@ def _cohort(
         "eval_episodes": EPISODES,
         "settings": dict(settings),
     }
-    cohort = in_format(make_plan(read_study(None, arguments), known).cohorts[0])
+    cohort = with_observation_format(make_plan(read_study(None, arguments), known).cohorts[0])
     if "max_episode_frames" not in cohort.family.conditions:
         return cohort
     short = Conditions(max_episode_frames=EPISODE_STEPS * cohort.family.frames_per_step).over(cohort.regime.conditions)

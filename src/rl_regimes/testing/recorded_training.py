@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from rl_regimes.harness.cohort import Cohort
 from rl_regimes.harness.training.environment import TrainingEnvironment
-from rl_regimes.harness.training.evaluation import MAX_LANES, Evaluator
+from rl_regimes.harness.training.evaluation import MAX_PARALLEL_EPISODES, Evaluator
 from rl_regimes.harness.training.failures import AllFailedError
 from rl_regimes.harness.training.trainer import Trainer
 from rl_regimes.plugins import Policy, Reporting
@@ -51,12 +51,12 @@ def sample_observations(cohort: Cohort, batches: int) -> NDArray[Any]:
     environment = TrainingEnvironment(cohort.family.make(run.task, cohort.regime.conditions), run)
     environment.start()
     seen = []
-    for _ in range(batches * MAX_LANES):
+    for _ in range(batches * MAX_PARALLEL_EPISODES):
         seen.append(np.array(environment.observation))
         for action in generator.integers(cohort.training.task.actions, size=SAMPLE_EVERY_STEPS).tolist():
             environment.send(action)
             environment.receive()
-    shaped = np.reshape(seen, (batches, 1, MAX_LANES, *cohort.training.task.observation_shape))
+    shaped = np.reshape(seen, (batches, 1, MAX_PARALLEL_EPISODES, *cohort.training.task.observation_shape))
     return shaped.repeat(len(cohort.runs), axis=1)
 
 
@@ -90,7 +90,7 @@ class RecordedTraining:
         policy = policy or self.trainer.agent.policy()
         with self._raising_faults():
             chosen = [
-                self.trainer.faults.legal(policy(batch.copy()), batch.shape[:2])
+                self.trainer.faults.checked_actions(policy(batch.copy()), batch.shape[:2])
                 for batch in (self._probes if probes is None else probes)
             ]
         return np.swapaxes(chosen, 0, 1)

@@ -59,7 +59,7 @@ def test_a_plugin_may_bring_gymnasium_ids_in_place_of_hooks(tmp_path, regimes):
     path = study(tmp_path, {"DryLake-v0": (0, 1)})
     (tmp_path / "thawed.py").write_text(DRY_LAKE)
     (tmp_path / "barren.py").write_text("import gymnasium")
-    assert "it has no hooks" in regimes("check", path, "--plugin", tmp_path / "barren.py").stderr
+    assert "the plugin has no hooks" in regimes("check", path, "--plugin", tmp_path / "barren.py").stderr
     result = regimes("check", path, "--plugin", tmp_path / "thawed.py")
     del gymnasium.registry["DryLake-v0"]
     assert "Verdict on the plan" in result.stdout

@@ -12,7 +12,7 @@ from rl_regimes.harness.launch import job
 from rl_regimes.harness.launch.study import open_folder
 from rl_regimes.harness.planning.folder_state import read_folder_state
 from rl_regimes.harness.planning.plan import make_plan
-from rl_regimes.harness.planning.twins import paired
+from rl_regimes.harness.planning.twins import pair_twins
 from rl_regimes.plugins import Algorithm
 from rl_regimes.readers.study import read_study
 
@@ -93,7 +93,7 @@ def test_twins_stay_in_one_shard_and_go_on_from_whichever_has_begun(registry, tm
 def test_double_q_is_dqns_twin_only_without_a_target_network(registry, regime, settings, twins):
     task = "pong" if "atari" in regime else "CartPole-v1"
     study = {"algorithms": ["dqn", "double-q", "prioritized"], "regimes": [regime], "tasks": [task], "seeds": 1}
-    cohorts = paired(make_plan(read_study(None, study | {"settings": settings}), registry).cohorts)
+    cohorts = pair_twins(make_plan(read_study(None, study | {"settings": settings}), registry).cohorts)
     assert [each.twin.algorithm.name for each in cohorts if each.twin] == twins
     assert len(cohorts) == 3 - len(twins)
 

@@ -13,7 +13,7 @@ from studies import checkpoints, results
 from rl_regimes.harness.launch import job
 from rl_regimes.harness.planning.plan import make_plan
 from rl_regimes.harness.training import emulator_processes
-from rl_regimes.harness.training.emulator_processes import emulated_on
+from rl_regimes.harness.training.emulator_processes import with_emulator_processes
 from rl_regimes.harness.training.failures import EmulatorsLostError
 from rl_regimes.readers.study import read_study
 
@@ -60,7 +60,7 @@ def test_a_cohort_on_atari_ends_the_same_across_a_resume(registry, tmp_path):
 
 
 def test_each_core_gets_a_process_that_ends_with_the_cohort(registry):
-    with emulated_on(3, toy_cohort(registry)) as cohort:
+    with with_emulator_processes(3, toy_cohort(registry)) as cohort:
         environments = made(cohort, 6)
         for each in environments:
             each.send(0)
@@ -78,13 +78,13 @@ def test_the_processes_outlast_a_signal_to_stop_and_leave_no_file(registry, tmp_
 
     monkeypatch.setattr(emulator_processes, "_Process", signalled)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    with emulated_on(2, toy_cohort(registry)) as cohort:
+    with with_emulator_processes(2, toy_cohort(registry)) as cohort:
         made(cohort, 2)
         assert not list(tmp_path.glob("rl-regimes-*"))
 
 
 def test_a_fault_costs_one_environment_and_a_death_stops_the_cohort(registry):
-    with emulated_on(2, toy_cohort(registry)) as cohort:
+    with with_emulator_processes(2, toy_cohort(registry)) as cohort:
         faulty, bystander, neighbour = made(cohort, 3)
         for each, action in ((faulty, 2), (bystander, 0), (neighbour, 0)):
             each.send(action)

@@ -20,7 +20,7 @@ def test_every_problem_of_a_manifest_and_its_table_is_reported_at_once(regimes, 
     for expected in (
         "submission.toml: titel: unknown key 'titel'.\n  Fix: did you mean title?",
         "algorithms.mine.capacity.parameter: unknown key 'parameter'.\n  Fix: did you mean parameters?",
-        'algorithms.mine.capacity.outputs_per_action: found "one", but it should be a valid integer.',
+        'algorithms.mine.capacity.outputs_per_action: found "one", but the value should be a valid integer.',
         "regimes.control-low.conditions.eval_epsilom: unknown key 'eval_epsilom'.\n  Fix: did you mean eval_epsilon",
         "claims[0].beats: this key is missing.",
         "scores.csv:5: the score 'oops'",
@@ -76,7 +76,7 @@ def test_damaged_runs_are_named(regimes, tmp_path):
     for expected in (
         "0.json: Invalid JSON",
         "1.json: evaluations: this key is missing",
-        "2.json: format: it is version 2, and this release reads up to 1.\n  Fix: upgrade",
+        "2.json: format: found version 2, but this release reads up to 1.\n  Fix: upgrade",
         "version 7",
         "4.json: train_frames",
     ):

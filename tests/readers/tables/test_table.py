@@ -57,7 +57,7 @@ def test_every_damaged_row_is_named_by_its_line(tmp_path):
         ":4 the row has 5 cells, but the header has 4.",
         ":5 the algorithm '' is empty.",
         ":5 the score '' is empty.",
-        ":7: eval_epsilon found 5.0, but it should be less than or equal to 1.",
+        ":7: eval_epsilon found 5.0, but the value should be less than or equal to 1.",
         ":7 the score '1,234' may have a thousands separator or a decimal comma.",
         ":6 unknown atari task 'pnog'.",
     ]

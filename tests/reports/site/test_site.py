@@ -151,7 +151,7 @@ def test_a_rebuild_removes_only_what_it_wrote(sources, front_page):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("index.html", "Mine.", "did not write what is there"),
+        ("index.html", "Mine.", "no earlier build wrote its present contents"),
         (".site-files.json", '{"format": 1, "files": {"../lab/submission.toml": []}}', "outside"),
     ],
 )

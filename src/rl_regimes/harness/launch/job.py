@@ -19,9 +19,9 @@ from rl_regimes.harness.storage.locks import BusyError, claimed, has_flock, stal
 from rl_regimes.harness.storage.metrics_log import MetricsLog
 from rl_regimes.harness.storage.run_files import key_of, run_path, write_failure, write_run
 from rl_regimes.harness.training.checkpoints import Checkpoints
-from rl_regimes.harness.training.emulator_processes import emulated_on
+from rl_regimes.harness.training.emulator_processes import with_emulator_processes
 from rl_regimes.harness.training.failures import AllFailedError, fault_of
-from rl_regimes.harness.training.observations import earlier_run, in_format, refuse_another_format
+from rl_regimes.harness.training.observations import earlier_run, refuse_another_format, with_observation_format
 from rl_regimes.harness.training.trainer import Trainer
 from rl_regimes.plugins import OwnLoop
 from rl_regimes.schemas.files.manifest import LOGS_FOLDER
@@ -132,7 +132,7 @@ class _Attempt:
     def run(self) -> JobResult:
         job = self._job
         try:
-            factory, cohort = job.cohort.algorithm.load(), in_format(job.cohort)
+            factory, cohort = job.cohort.algorithm.load(), with_observation_format(job.cohort)
             refuse_another_format(job.folder, cohort, earlier_run(job.folder, cohort))
             # Ask again, since a worker need not see the device that the planner saw.
             cohort = replace(cohort, resources=factory.resources(cohort.training))
@@ -140,7 +140,7 @@ class _Attempt:
                 raise InputError(*problems)
             if isinstance(factory, OwnLoop):
                 return self._train_own_loop(factory, cohort)
-            with emulated_on(job.cores, cohort) as emulated:
+            with with_emulator_processes(job.cores, cohort) as emulated:
                 runs, faults = self._train(emulated)
         except InputError:
             raise

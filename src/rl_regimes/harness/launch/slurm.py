@@ -17,7 +17,7 @@ from rl_regimes.harness.cohort import Cohort
 from rl_regimes.harness.launch.job import StoppedError
 from rl_regimes.harness.launch.study import RunFailedError
 from rl_regimes.harness.planning.resources import host_bytes
-from rl_regimes.harness.planning.twins import paired
+from rl_regimes.harness.planning.twins import pair_twins
 from rl_regimes.schemas.files.manifest import LOGS_FOLDER
 from rl_regimes.utils.errors import InputError, Problem, Problems
 
@@ -53,7 +53,7 @@ def default_tasks(cohorts: Sequence[Cohort], options: Mapping[str, str | bool]) 
     A node with a GPU forms larger cohorts than this machine may, so with a GPU there is one task for each group of
     runs that could share a cohort.
     """
-    cohorts = paired(cohorts)
+    cohorts = pair_twins(cohorts)
     kinds = {(cohort.regime.name, cohort.algorithm.name, cohort.training.task) for cohort in cohorts}
     return min(len(kinds if _wants_a_gpu(options) else cohorts), MAX_TASKS)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from rl_regimes.environments.gymnasium_ids import GYMNASIUM
-from rl_regimes.environments.smoke_test import known_scores, try_out
+from rl_regimes.environments.smoke_test import check_playable, reference_score_hint
 from rl_regimes.plugins import Conditions, Family, Regime, Suite
 from rl_regimes.plugins.registry import Registry
 from rl_regimes.readers.submissions.definitions import Definitions
@@ -82,8 +82,8 @@ def task_problems(suite: Suite, family: Family, conditions: Conditions) -> Itera
         problems, hint = Problems(), ""
         if family.name == GYMNASIUM.name:
             with problems.gathered():
-                try_out(task, conditions, where)
-            hint = "" if problems or task in with_reference else f" {known_scores(task, conditions)}"
+                check_playable(task, conditions, where)
+            hint = "" if problems or task in with_reference else f" {reference_score_hint(task, conditions)}"
         elif task not in family.tasks:
             problems.add(unknown_name(where, f"{family.name} task", task, family.tasks))
         if not problems and task not in with_reference:

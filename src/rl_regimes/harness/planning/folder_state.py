@@ -13,7 +13,7 @@ from rl_regimes.harness.planning.cohort_index import (
 )
 from rl_regimes.harness.planning.manifest import updated_manifest
 from rl_regimes.harness.planning.plan import Plan
-from rl_regimes.harness.planning.twins import paired
+from rl_regimes.harness.planning.twins import pair_twins
 from rl_regimes.harness.storage.halving import records_with_halves, with_halves
 from rl_regimes.harness.storage.run_files import folder_conflict, key_of
 from rl_regimes.harness.training.checkpoints import Checkpoints
@@ -43,7 +43,7 @@ class FolderState:
 
     def in_shard(self, shard: tuple[int, int]) -> tuple[Cohort, ...]:
         """Return the cohorts of shard I of N. Twins count as one cohort, so they stay in one shard."""
-        return tuple(paired(self.plan.cohorts)[shard[0] - 1 :: shard[1]])
+        return tuple(pair_twins(self.plan.cohorts)[shard[0] - 1 :: shard[1]])
 
     def pending(self, shard: tuple[int, int] = (1, 1)) -> list[Cohort]:
         """Return the shard's cohorts that still have to be trained.

@@ -13,7 +13,7 @@ from rl_regimes.harness.storage.run_files import folder_conflict
 from rl_regimes.plugins import ReferenceScore, ReferenceTable, Regime, Suite
 from rl_regimes.plugins.registry import Registry
 from rl_regimes.readers.files import read_text, read_toml
-from rl_regimes.readers.references.borrowing import unlisted
+from rl_regimes.readers.references.borrowing import unlisted_references
 from rl_regimes.readers.references.packs import pack_with_hash
 from rl_regimes.readers.submissions.definitions import Definitions
 from rl_regimes.readers.submissions.runs import read_runs
@@ -59,7 +59,7 @@ def updated_manifest(
         section["builds_on"] = parent
     for spelling, entry in study.about.items():
         _algorithm_section(document, before.algorithm(spelling), before).update(_given(entry))
-    for reference in unlisted(study.references, before.manifest):
+    for reference in unlisted_references(study.references, before.manifest):
         if not isinstance(reference, str) and reference.path:
             cause = (
                 f"found the path {reference.path}, but a study file cannot give one: it has no folder to start from."

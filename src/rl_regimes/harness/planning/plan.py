@@ -13,10 +13,10 @@ from rl_regimes.environments.episodes import require_installed
 from rl_regimes.harness.cohort import Cohort, RunKey
 from rl_regimes.harness.planning.devices import DeviceChoice, device_probe
 from rl_regimes.harness.planning.resolve import PlannedRegime, ResolvedStudy, changes_by_algorithm, resolve_study
-from rl_regimes.harness.training.observations import in_format
+from rl_regimes.harness.training.observations import with_observation_format
 from rl_regimes.plugins import Algorithm, Regime, Resources, TaskSpec, Training
 from rl_regimes.plugins.registry import Catalog, Registry
-from rl_regimes.plugins.tracebacks import explained
+from rl_regimes.plugins.tracebacks import error_summary
 from rl_regimes.schemas.base import parse
 from rl_regimes.schemas.files.run import Provider
 from rl_regimes.schemas.files.study import Study
@@ -102,7 +102,7 @@ def _ask_factory(algorithm: Algorithm, method: str, argument: object, wanted: ty
     except InputError:
         raise
     except Exception as error:
-        cause = f"failed: {explained(error)}"
+        cause = f"failed: {error_summary(error)}"
     fix = f"correct `{method}` in the algorithm's code, or the settings that the study gives the algorithm."
     raise InputError(Problem(f"algorithm {algorithm.name}", f"its factory's `{method}` {cause}.", fix))
 
@@ -124,7 +124,7 @@ def _loadable(algorithms: Sequence[Algorithm], registry: Registry, problems: Pro
             loadable.append(algorithm)
         except Exception as error:
             fix = "install the missing package." if isinstance(error, ImportError) else "correct the algorithm's code."
-            problems.add(Problem(where, f"the algorithm cannot be loaded: {explained(error)}.", fix))
+            problems.add(Problem(where, f"the algorithm cannot be loaded: {error_summary(error)}.", fix))
     return loadable
 
 
@@ -169,7 +169,7 @@ def _cohorts(
         cohort = Cohort(algorithm, family, regime, training, changed, resources_of(training), providers, runs=())
         runs = [RunKey(regime.name, algorithm.name, task, seed) for seed in range(study.seeds) for task in tasks]
         runs.sort(key=lambda run: specs[run.task].actions)  # So that each cohort needs the least padding.
-        if (formatted := in_format(replace(cohort, runs=tuple(runs))).training) != training:
+        if (formatted := with_observation_format(replace(cohort, runs=tuple(runs))).training) != training:
             cohort = replace(cohort, resources=resources_of(formatted))
         yield from split_into_cohorts(cohort, runs, study.cohort_size)
 

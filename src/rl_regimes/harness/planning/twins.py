@@ -7,7 +7,7 @@ from rl_regimes.harness.cohort import Cohort
 from rl_regimes.schemas.files.run import TRAINED_ONCE_WITH, Run
 
 
-def paired(cohorts: Sequence[Cohort]) -> list[Cohort]:
+def pair_twins(cohorts: Sequence[Cohort]) -> list[Cohort]:
     """Return the cohorts, with each duplicate removed and attached to the cohort that it repeats as its `twin`."""
     kept = {_identity(cohort, cohort.algorithm.name): cohort for cohort in cohorts}
     for cohort in cohorts:

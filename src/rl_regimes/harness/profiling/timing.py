@@ -12,13 +12,13 @@ import psutil
 from rl_regimes.harness.cohort import Cohort
 from rl_regimes.harness.launch.workers import worker_environments
 from rl_regimes.harness.planning.devices import DeviceChoice
-from rl_regimes.harness.training.emulator_processes import emulated_on
+from rl_regimes.harness.training.emulator_processes import with_emulator_processes
 from rl_regimes.harness.training.evaluation import Evaluator
 from rl_regimes.harness.training.failures import AllFailedError
-from rl_regimes.harness.training.observations import in_format
+from rl_regimes.harness.training.observations import with_observation_format
 from rl_regimes.harness.training.trainer import Trainer
 from rl_regimes.plugins import Conditions, OwnLoop
-from rl_regimes.plugins.tracebacks import explained
+from rl_regimes.plugins.tracebacks import error_summary
 
 T = TypeVar("T")
 
@@ -71,21 +71,23 @@ def in_worker(
     except NotTimedError:
         raise
     except Exception as error:
-        raise NotTimedError(explained(error).splitlines()[0]) from None
+        raise NotTimedError(error_summary(error).splitlines()[0]) from None
     finally:
         pool.shutdown(kill_workers=True)
     return measured
 
 
 @contextmanager
-def learning_trainer(cohort: Cohort, cores: int = 1) -> Iterator[Trainer]:
+def warmed_up_trainer(cohort: Cohort, cores: int = 1) -> Iterator[Trainer]:
     """Yield a trainer that is past its first updates, and so has compiled everything."""
     if isinstance(cohort.algorithm.load(), OwnLoop):
         raise NotTimedError("the algorithm has its own training loop")
-    cohort, settings = in_format(cohort), cohort.training.settings
+    cohort, settings = with_observation_format(cohort), cohort.training.settings
     if hasattr(settings, LEARNING_STARTS):
         settings = settings.model_copy(update={LEARNING_STARTS: EARLY_START_STEPS})
-    with emulated_on(cores, replace(cohort, training=replace(cohort.training, settings=settings))) as emulated:
+    with with_emulator_processes(
+        cores, replace(cohort, training=replace(cohort.training, settings=settings))
+    ) as emulated:
         trainer = Trainer(emulated).start()
         _advance(trainer, EARLY_START_STEPS + WARM_UP_STEPS)
         yield trainer
@@ -93,13 +95,13 @@ def learning_trainer(cohort: Cohort, cores: int = 1) -> Iterator[Trainer]:
 
 def time_training(cohort: Cohort, seconds: float, cores: int) -> Timing:
     began = time.perf_counter()
-    with learning_trainer(cohort, cores) as trainer:
+    with warmed_up_trainer(cohort, cores) as trainer:
         return _timed(trainer, began, seconds)
 
 
 def take_sample(cohort: Cohort, seconds: float, cores: int) -> Sample:
     began = time.perf_counter()
-    with learning_trainer(cohort, cores) as trainer:
+    with warmed_up_trainer(cohort, cores) as trainer:
         return _with_evaluation(trainer, _timed(trainer, began, seconds))
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from rl_regimes.harness.cohort import Cohort, cohort_name
-from rl_regimes.plugins.tracebacks import explained
+from rl_regimes.plugins.tracebacks import error_summary
 from rl_regimes.schemas.files.work import WORK_FOLDER, WORK_FORMAT, CohortRecord, Halving
 from rl_regimes.utils.files import write_file
 
@@ -30,7 +30,7 @@ def is_halved(folder: Path, cohort: Cohort) -> bool:
 
 
 def record_halving(folder: Path, cohort: Cohort, error: BaseException) -> None:
-    note = Halving(format=WORK_FORMAT, cause=explained(error)).model_dump_json() + "\n"
+    note = Halving(format=WORK_FORMAT, cause=error_summary(error)).model_dump_json() + "\n"
     for member in cohort.with_twin:
         write_file(halving_path(folder, member.record), note)
 

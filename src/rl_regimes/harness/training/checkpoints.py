@@ -17,9 +17,9 @@ from rl_regimes.harness.storage.run_files import run_path
 from rl_regimes.harness.training.failures import EmulatorsLostError
 from rl_regimes.harness.training.trainer import Trainer
 from rl_regimes.plugins import Agent, Incremental, Resumable
-from rl_regimes.plugins.tracebacks import explained
+from rl_regimes.plugins.tracebacks import error_summary
 from rl_regimes.schemas.base import parse
-from rl_regimes.schemas.files.work import WORK_FOLDER, CohortRecord, Progress, Stretch
+from rl_regimes.schemas.files.work import WORK_FOLDER, CohortRecord, Progress, StepRange
 from rl_regimes.utils.errors import InputError, Problem
 from rl_regimes.utils.files import atomic_write
 
@@ -30,7 +30,7 @@ KEPT = 2
 class Checkpoints:
     def __init__(self, folder: Path, cohort: CohortRecord) -> None:
         self.folder = folder / WORK_FOLDER / "checkpoints" / cohort_name(cohort)
-        self._stretches: tuple[Stretch, ...] = ()
+        self._stretches: tuple[StepRange, ...] = ()
         """The stretches of experience that the last checkpoint written or resumed needs."""
 
     def files(self) -> list[Path]:
@@ -58,7 +58,7 @@ class Checkpoints:
             archive.writestr(PROGRESS, trainer.progress(stretches).model_dump_json())
         self._stretches = stretches
 
-    def _write_agent(self, agent: Resumable, steps: int, file: BinaryIO) -> tuple[Stretch, ...]:
+    def _write_agent(self, agent: Resumable, steps: int, file: BinaryIO) -> tuple[StepRange, ...]:
         # Check the class: a wrapper with its own `save` may forward every other attribute to the agent inside it.
         if not (hasattr(type(agent), "save_since") and isinstance(agent, Incremental)):
             agent.save(file)
@@ -87,7 +87,7 @@ class Checkpoints:
                     raise  # The checkpoint is not to blame.
                 # The code or the machine has changed. The file is intact and may hold hours of work, so it is kept.
                 fix = f"go back to the code that wrote it, or delete {self.folder} to start these runs again."
-                cause = f"this checkpoint cannot be resumed: {explained(error)}."
+                cause = f"this checkpoint cannot be resumed: {error_summary(error)}."
                 raise InputError(Problem(str(path), cause, fix)) from None
             self._stretches = progress.experience
             say(f"Resuming {cohort} from step {trainer.steps:,}.")
@@ -99,7 +99,7 @@ class Checkpoints:
             return trainer
         return Trainer(cohort).start()
 
-    def _read_agent(self, agent: Agent, path: Path, stretches: tuple[Stretch, ...]) -> None:
+    def _read_agent(self, agent: Agent, path: Path, stretches: tuple[StepRange, ...]) -> None:
         def experience() -> Iterator[BinaryIO]:
             for stretch in stretches:
                 with _member(self._experience_path(stretch), EXPERIENCE) as file:
@@ -128,7 +128,7 @@ class Checkpoints:
         for path in set(self.folder.glob(f"*.{EXPERIENCE}")) - listed:
             path.unlink()
 
-    def _experience_path(self, stretch: Stretch) -> Path:
+    def _experience_path(self, stretch: StepRange) -> Path:
         return self.folder / f"{stretch[0]}-{stretch[1]}.{EXPERIENCE}"
 
     def _damage(self, path: Path) -> str | None:
@@ -175,7 +175,7 @@ def _progress_in(path: Path) -> Progress | None:
     return None
 
 
-def _stretches_in(path: Path) -> tuple[Stretch, ...]:
+def _stretches_in(path: Path) -> tuple[StepRange, ...]:
     return progress.experience if (progress := _progress_in(path)) else ()
 
 

@@ -22,12 +22,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rl_regimes.harness.cohort import Cohort
-from rl_regimes.harness.training.evaluation import MAX_LANES
+from rl_regimes.harness.training.evaluation import MAX_PARALLEL_EPISODES
 from rl_regimes.harness.training.failures import EmulatorsLostError
 from rl_regimes.plugins import Conditions, Environment, Family, Outcome
-from rl_regimes.plugins.tracebacks import explained
+from rl_regimes.plugins.tracebacks import error_summary
 
-ENVIRONMENTS_PER_RUN = MAX_LANES + 2
+ENVIRONMENTS_PER_RUN = MAX_PARALLEL_EPISODES + 2
 """One environment for training, one for each parallel evaluation episode, and one that is reset in advance."""
 DIED = "a process of its emulators died, perhaps for lack of memory"
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -38,7 +38,7 @@ _Reply = tuple[Any, ...] | str
 
 
 @contextmanager
-def emulated_on(cores: int, cohort: Cohort) -> Iterator[Cohort]:
+def with_emulator_processes(cores: int, cohort: Cohort) -> Iterator[Cohort]:
     """Yield the cohort with its environments in other processes, if that is faster. No score depends on this."""
     processes = min(cores, len(cohort.runs))
     if processes < 2 or not (cohort.family.thread_safe and cohort.family.slow_to_make):
@@ -175,7 +175,7 @@ def _step(slot: int, action: int) -> _Reply:
         outcome = _environments[slot].receive()
         _screens[slot] = outcome.observation
     except Exception as error:
-        return explained(error)
+        return error_summary(error)
     return tuple(outcome[1:])
 
 

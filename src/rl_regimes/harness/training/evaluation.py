@@ -17,7 +17,7 @@ from rl_regimes.harness.training.threads import submit
 from rl_regimes.plugins import Environment, Policy, Recurrent, Regime, Separable
 from rl_regimes.schemas.files.run import Episode, Evaluation, pack_actions
 
-MAX_LANES = 10
+MAX_PARALLEL_EPISODES = 10
 """The most episodes of one run that are played in parallel, so that the network sees them as a batch."""
 FEW_EPISODES_LEFT = 2
 """A run with at most this many episodes left leaves its cohort's batch, so that no batch waits for one long game."""
@@ -143,7 +143,7 @@ class Evaluator:
         """
         cohort, task = self._cohort, self._cohort.training.task
         episodes = len(episodes_at(cohort.regime, cohort.runs[0], step))
-        slots = 1 if isinstance(agent, Recurrent) else min(MAX_LANES, episodes)
+        slots = 1 if isinstance(agent, Recurrent) else min(MAX_PARALLEL_EPISODES, episodes)
         observations = np.zeros((len(cohort.runs), slots, *task.observation_shape), task.observation_dtype)
         runs = {
             row: _RunEpisodes(cohort, run, self._actions_by_run[row], self._idle[row], step, observations[row])
@@ -179,7 +179,7 @@ class Evaluator:
             if not episode.actions:
                 act = policy.new_episode()
             chosen = act(observation, episode.actions[-1] if episode.actions else None, episode.last_reward)
-            yield 0, {0: self._faults.legal(np.ravel(chosen), (1,))[0]}
+            yield 0, {0: self._faults.checked_actions(np.ravel(chosen), (1,))[0]}
 
         return choose
 
@@ -202,9 +202,12 @@ class Evaluator:
                     size = 2 ** math.ceil(math.log2(len(run.active))) if runs == 1 else FEW_EPISODES_LEFT
                     kept = sorted(range(slots), key=lambda slot: slot not in run.active)[:size]
                     chosen = lone_policies[row](observations[row, kept][None])
-                    yield row, dict(zip(kept, self._faults.legal(chosen, (1, len(kept)), row)[0], strict=True))
+                    yield (
+                        row,
+                        dict(zip(kept, self._faults.checked_actions(chosen, (1, len(kept)), row)[0], strict=True)),
+                    )
                 else:
-                    together = together or self._faults.legal(shared(observations.copy()), (runs, slots))
+                    together = together or self._faults.checked_actions(shared(observations.copy()), (runs, slots))
                     yield row, dict(enumerate(together[row]))
 
         return choose

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rl_regimes.plugins.tracebacks import explained
+from rl_regimes.plugins.tracebacks import error_summary
 from rl_regimes.schemas.files.work import Fault
 
 
@@ -20,7 +20,7 @@ class EmulatorsLostError(Exception):
 
 
 def fault_of(error: BaseException) -> Fault:
-    return Fault(cause=explained(error), traceback="".join(traceback.format_exception(error)))
+    return Fault(cause=error_summary(error), traceback="".join(traceback.format_exception(error)))
 
 
 class Faults(dict[int, Fault]):
@@ -38,7 +38,7 @@ class Faults(dict[int, Fault]):
         if len(self) == self._runs:
             raise AllFailedError
 
-    def legal(self, actions: NDArray[Any], shape: tuple[int, ...], first_row: int = 0) -> Any:
+    def checked_actions(self, actions: NDArray[Any], shape: tuple[int, ...], first_row: int = 0) -> Any:
         """Return an agent's actions as lists of ints, and fail each run whose action is out of range.
 
         An emulator that is given an invalid action may crash, or silently play another.

@@ -17,7 +17,7 @@ USUAL = "the usual one"
 """What a message calls a family's default format, which a run stores as null."""
 
 
-def in_format(cohort: Cohort) -> Cohort:
+def with_observation_format(cohort: Cohort) -> Cohort:
     """Return the cohort with the observation format that its algorithm asks for. Never apply this twice."""
     family = _formatted(cohort).family
     task = replace(family.spec(cohort.runs[0].task, cohort.regime.conditions), actions=cohort.training.task.actions)

@@ -16,7 +16,7 @@ from rl_regimes.harness.training.records import run_record
 from rl_regimes.harness.training.threads import submit
 from rl_regimes.plugins import Capacity, Feedback, Outcome, Padded, Reporting
 from rl_regimes.schemas.files.run import Evaluation, Run
-from rl_regimes.schemas.files.work import WORK_FORMAT, Progress, Stretch
+from rl_regimes.schemas.files.work import WORK_FORMAT, Progress, StepRange
 
 METRICS_EVERY_STEPS = 250
 
@@ -51,7 +51,7 @@ class Trainer:
 
     def step(self) -> None:
         started, faults = time.perf_counter(), self.faults
-        actions = faults.legal(self.actions, (len(self._environments),))
+        actions = faults.checked_actions(self.actions, (len(self._environments),))
         outcomes = [self._placeholder_outcome] * len(actions)
         # Every action is sent before any outcome is awaited, so that the emulators work at once.
         for row, environment in self._live_environments():
@@ -124,7 +124,7 @@ class Trainer:
         by_size = {size: self.agent.capacity_of(sizes.index(size)) for size in set(sizes)}
         return [by_size[size] for size in sizes]
 
-    def progress(self, experience: tuple[Stretch, ...]) -> Progress:
+    def progress(self, experience: tuple[StepRange, ...]) -> Progress:
         """Return the harness's part of a checkpoint."""
         return Progress(
             format=WORK_FORMAT,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rl_regimes.analysis.stats.ranks import TIE
 from rl_regimes.plugins import Ruling, rule
 from rl_regimes.plugins.registry import Registry
-from rl_regimes.protocol.claims import assess, misstates_gain, untested
+from rl_regimes.protocol.claims import assess, misstates_gain, untestable_ruling
 from rl_regimes.schemas.submission import Submission
 from rl_regimes.utils.text import listing
 
@@ -34,7 +34,7 @@ def gain_misstated(submission: Submission, registry: Registry) -> Iterator[Rulin
         stated = f"The claim that {judged.statement} gives a gain of {judged.claim.gain:g}"
         for judgement in judged.as_made:
             if not (found := judgement.comparison):
-                yield untested(judged, judgement)
+                yield untestable_ruling(judged, judgement)
             elif (gain := found.gain.value) is None:
                 message = f"{stated}, but {found}. A relative gain over zero is undefined."
                 yield Ruling("fail", message, "Remove gain from the claim.")
@@ -62,7 +62,7 @@ def stronger_entry_included(submission: Submission, registry: Registry) -> Itera
             continue
         for judgement in judged.as_made:
             if not (found := judgement.comparison):
-                yield untested(judged, judgement)
+                yield untestable_ruling(judged, judgement)
             elif not found.ahead:
                 message = f"The claim that {judged.statement} fails against the strongest of them: {found}."
                 fix = f'Replace beats = "all" with one claim for each algorithm that {found.algorithm} does beat.'
@@ -92,7 +92,7 @@ def claim_not_significant(submission: Submission, registry: Registry) -> Iterato
             judgement = assessment.judge(claim, regime, registry.metrics[claim.metric])
             about = f"The claim that {judged.statement}"
             if not judgement.comparison:
-                yield untested(judged, judgement)
+                yield untestable_ruling(judged, judgement)
             elif judgement.verdict == "untestable":
                 yield Ruling(
                     "unknown",
@@ -131,7 +131,7 @@ def claim_depends_on_metric(submission: Submission, registry: Registry) -> Itera
             if behind:
                 message = f"The claim that {judged.statement} reverses in {regime} under {listing(behind)}."
                 yield Ruling("fail", message, "Report the metrics that disagree beside the claim.")
-        yield from (untested(judged, judgement) for judgement in judged.as_made if not judgement.comparison)
+        yield from (untestable_ruling(judged, judgement) for judgement in judged.as_made if not judgement.comparison)
 
 
 @rule("CMP006", principle=2, level="should", about="claims")
@@ -153,7 +153,7 @@ def gain_inflated(submission: Submission, registry: Registry) -> Iterator[Ruling
         claim, metric = judged.claim, registry.metrics[judged.claim.metric]
         for judgement in judged.as_made:
             if not (found := judgement.comparison):
-                yield untested(judged, judgement)
+                yield untestable_ruling(judged, judgement)
                 continue
             standings = assessment.standings(found.regime, claim.suite)
             if not (core := standings.strongest_core(claim.algorithm, metric)):

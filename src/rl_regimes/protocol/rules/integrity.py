@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from rl_regimes.analysis.boards import integrity
 from rl_regimes.plugins import Ruling, rule
 from rl_regimes.plugins.registry import Registry
-from rl_regimes.protocol.fix_commands import LEAST_SEEDS, completion_command
+from rl_regimes.protocol.fix_commands import MIN_SEEDS, completion_command
 from rl_regimes.protocol.rules.places import algorithm_sections, file_to_edit
 from rl_regimes.schemas.definitions.regime import REQUIRED_CONDITIONS
 from rl_regimes.schemas.submission import UNSTATED_REGIME, Result, Submission
@@ -142,7 +142,7 @@ def too_few_seeds(submission: Submission, registry: Registry) -> Iterator[Ruling
 
     Fix: train more seeds.
     """
-    yield from _seed_shortfalls(LEAST_SEEDS, submission, registry)
+    yield from _seed_shortfalls(MIN_SEEDS, submission, registry)
 
 
 def _seed_shortfalls(least: int, submission: Submission, registry: Registry) -> Iterator[Ruling]:

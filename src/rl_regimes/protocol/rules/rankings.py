@@ -6,7 +6,7 @@ from itertools import combinations
 from rl_regimes.analysis.stats.ranks import TIE
 from rl_regimes.plugins import Conditions, Regime, Ruling, rule
 from rl_regimes.plugins.registry import Registry
-from rl_regimes.protocol.claims import assess, describe, rivals_of, untested
+from rl_regimes.protocol.claims import assess, describe, rivals_of, untestable_ruling
 from rl_regimes.protocol.fix_commands import can_train, changed_conditions, command_for_new_regimes, seeds_in_use
 from rl_regimes.protocol.rules.integrity import STATE_THE_REGIME
 from rl_regimes.schemas.submission import CORE_ALGORITHMS, UNSTATED_REGIME, RegimeRuns, Submission
@@ -179,7 +179,7 @@ def claim_contradicted(submission: Submission, registry: Registry) -> Iterator[R
     for judged in assess(submission, registry).claims:
         for judgement in judged.as_made:
             if not (found := judgement.comparison):
-                yield untested(judged, judgement)
+                yield untestable_ruling(judged, judgement)
             elif not found.ahead:
                 message = f"The claim that {judged.statement} does not hold: {found}."
                 yield Ruling(

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeGuard
 
 from rl_regimes.plugins.registry import Registry
-from rl_regimes.readers.files import inside
+from rl_regimes.readers.files import checked_inside
 from rl_regimes.readers.references.bundled import QUOTED, bundled_manifests, read_bundled
 from rl_regimes.readers.references.packs import first_edition, newest_packs, pack_manifest, pack_with_hash, read_pack
 from rl_regimes.readers.submissions.contents import submission_hash
@@ -41,7 +41,7 @@ def reference_names() -> list[str]:
     return [*newest_packs(), *bundled_manifests()]
 
 
-def unlisted(references: Iterable[Reference], manifest: Manifest) -> list[Reference]:
+def unlisted_references(references: Iterable[Reference], manifest: Manifest) -> list[Reference]:
     """Return the references that the manifest lists in no edition. A pack's name is pinned to its newest edition."""
     newest, listed = newest_packs(), set(map(_identity, manifest.references))
     return [
@@ -59,7 +59,7 @@ def _identity(reference: Reference) -> Reference:
 
 def with_references(submission: Submission, registry: Registry, given: References) -> Submission:
     """Return the submission with the baselines that it borrows from its manifest's references and the `given` ones."""
-    references = (*submission.manifest.references, *unlisted(given.names, submission.manifest))
+    references = (*submission.manifest.references, *unlisted_references(given.names, submission.manifest))
     if not references:
         return replace(submission, spare_packs=Deferred(partial(_spare_packs, _families(submission), (), registry)))
     submission = replace(submission, manifest=submission.manifest.model_copy(update={"references": references}))
@@ -131,7 +131,7 @@ def _folder_of(
     if not pin.path:
         return folders_by_hash().get(pin.sha256)
     home = submission.path.parent if submission.path.is_file() else submission.path
-    folder = inside(home, home / pin.path, f"{where}.path")
+    folder = checked_inside(home, home / pin.path, f"{where}.path")
     return folder if submission_hash(folder) == pin.sha256 else None
 
 

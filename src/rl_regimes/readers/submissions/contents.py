@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rl_regimes.plugins import Hints, Table
 from rl_regimes.plugins.registry import Registry
-from rl_regimes.readers.files import MAX_MEGABYTES, inside, read_text, read_toml
+from rl_regimes.readers.files import MAX_MEGABYTES, checked_inside, read_text, read_toml
 from rl_regimes.readers.submissions.runs import read_failures, read_runs, run_files
 from rl_regimes.readers.tables.sheets import Sheet, is_workbook, read_sheets, text_sheets
 from rl_regimes.readers.tables.tidy import NoHeaderError, tidy_table
@@ -73,7 +73,7 @@ def read_tables(folder: Path, names: Iterable[str], problems: Problems) -> list[
             if is_workbook(folder / name):
                 cause = f"{name!r} is a workbook, but a manifest can list only text tables, such as CSV files."
                 raise InputError(Problem(where, cause, "remove it from `scores`, and add it with `regimes import`."))
-            texts.append((read_text(inside(folder, folder / name, where)), folder / name))
+            texts.append((read_text(checked_inside(folder, folder / name, where)), folder / name))
             size += len(texts[-1][0])
         if size > MAX_MEGABYTES * 2**20:
             cause = f"the tables together are over the limit of {MAX_MEGABYTES} MB."
@@ -86,7 +86,7 @@ def read_tables(folder: Path, names: Iterable[str], problems: Problems) -> list[
 
 
 def _manifest_file(folder: Path) -> Path:
-    path = inside(folder, folder / MANIFEST_NAME, str(folder))
+    path = checked_inside(folder, folder / MANIFEST_NAME, str(folder))
     if not path.exists():
         fix = "name a folder that `regimes run` wrote, or a score table, or start a manifest with `regimes init`."
         raise InputError(Problem(str(folder), f"the folder has no {MANIFEST_NAME}.", fix))
@@ -98,7 +98,7 @@ def hashed_files(folder: Path) -> list[Path]:
     file = _manifest_file(folder)
     listed = parse(Manifest, read_toml(file), str(file)).scores
     records = [*run_files(folder), *run_files(folder, FAILURES_FOLDER)]
-    return [inside(folder, path, str(folder)) for path in (file, *(folder / name for name in listed), *records)]
+    return [checked_inside(folder, path, str(folder)) for path in (file, *(folder / name for name in listed), *records)]
 
 
 def submission_hash(folder: Path) -> str:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from rl_regimes.readers.files import inside, read_text
+from rl_regimes.readers.files import checked_inside, read_text
 from rl_regimes.schemas.base import M, parse
 from rl_regimes.schemas.files.manifest import FAILURES_FOLDER, RUNS_FOLDER
 from rl_regimes.schemas.files.run import FailedRun, Run
@@ -10,7 +10,7 @@ from rl_regimes.utils.errors import Problems
 
 
 def run_files(folder: Path, kind: str = RUNS_FOLDER) -> list[Path]:
-    found = inside(folder, folder / kind, str(folder)).rglob("*.json")
+    found = checked_inside(folder, folder / kind, str(folder)).rglob("*.json")
     # macOS leaves metadata files, whose names start with a dot, beside copied files.
     return sorted((path for path in found if not path.name.startswith(".")), key=Path.as_posix)
 
@@ -28,5 +28,5 @@ def _read(model: type[M], folder: Path, kind: str, problems: Problems) -> dict[P
     with problems.gathered():
         for path in run_files(folder, kind):
             with problems.gathered():
-                records[path] = parse(model, read_text(inside(folder, path, str(folder))), str(path))
+                records[path] = parse(model, read_text(checked_inside(folder, path, str(folder))), str(path))
     return records

@@ -10,7 +10,7 @@ from rl_regimes.utils.errors import InputError, Problem, Problems, unknown_name
 from rl_regimes.utils.text import listing, spelling_key
 
 
-def regimes_meant(submissions: Sequence[Submission], regime: str | None, registry: Registry) -> list[str]:
+def selected_regimes(submissions: Sequence[Submission], regime: str | None, registry: Registry) -> list[str]:
     """Return the names of all the submissions' regimes, or only `regime`. Refuse a regime that has no runs."""
     present = list(dict.fromkeys(name for submission in submissions for name in submission.benchmarks))
     names = [name for name in present if not regime or spelling_key(name) == spelling_key(regime)]
@@ -33,7 +33,7 @@ def select(
         cause = f"both a suite ({suite}) and tasks are named, but a suite is already a list of tasks."
         cli_fix = "give one or the other: --suite or --task."
         raise InputError(Problem("suite", cause, "give one or the other: `suite` or `tasks`.", cli_fix))
-    names = regimes_meant(submissions, regime, registry)
+    names = selected_regimes(submissions, regime, registry)
     problems, chosen = Problems(), []
     for submission in submissions:
         definitions, benchmarks = Definitions(submission.manifest, registry, str(submission.path)), {}
@@ -49,7 +49,7 @@ def select(
     return chosen
 
 
-def normalised_by(table: str, submissions: Sequence[Submission], registry: Registry) -> list[Submission]:
+def with_reference_table(table: str, submissions: Sequence[Submission], registry: Registry) -> list[Submission]:
     """Return the submissions with `table` as their reference table, in the regimes whose family has that table."""
     present = {benchmark.suite.family for each in submissions for benchmark in each.benchmarks.values()}
     tables_by_family = {

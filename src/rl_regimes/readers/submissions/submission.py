@@ -1,6 +1,5 @@
 """Reads a submission's folder or a bare score table, and reports every problem in one pass."""
 
-import copyreg
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -15,9 +14,6 @@ from rl_regimes.schemas.submission import CORE_ALGORITHMS, UNSTATED_REGIME, Regi
 from rl_regimes.utils.collections import grouped
 from rl_regimes.utils.errors import InputError, Problem, Problems
 from rl_regimes.utils.text import listing
-
-# A submission that was loaded from memory keeps its contents, and pickle refuses their default `failures`, a proxy.
-copyreg.pickle(Contents, lambda contents: (Contents, tuple(contents._replace(failures=dict(contents.failures)))))
 
 
 def read_submission(

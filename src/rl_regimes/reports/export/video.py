@@ -12,7 +12,7 @@ from rl_regimes.utils.errors import InputError, Problem
 
 Picture = NDArray[Any]
 """An RGB image of shape [height, width, 3] and type uint8."""
-Screen = Callable[[Picture], None]
+PictureWriter = Callable[[Picture], None]
 """A function that appends a picture to a video."""
 
 GIF_TICKS_PER_SECOND = 100
@@ -62,7 +62,7 @@ class _Gif:
 
 
 @contextmanager
-def writing_gif(path: Path, pictures_per_second: int) -> Iterator[Screen]:
+def writing_gif(path: Path, pictures_per_second: int) -> Iterator[PictureWriter]:
     with path.open("wb") as file:
         gif = _Gif(file, pictures_per_second)
         yield gif.add
@@ -70,7 +70,7 @@ def writing_gif(path: Path, pictures_per_second: int) -> Iterator[Screen]:
 
 
 @contextmanager
-def writing_mp4(path: Path, pictures_per_second: int) -> Iterator[Screen]:
+def writing_mp4(path: Path, pictures_per_second: int) -> Iterator[PictureWriter]:
     try:
         import av
     except ImportError:
@@ -91,5 +91,8 @@ def writing_mp4(path: Path, pictures_per_second: int) -> Iterator[Screen]:
         container.mux(stream.encode(None))
 
 
-WRITERS: dict[str, Callable[[Path, int], AbstractContextManager[Screen]]] = {".gif": writing_gif, ".mp4": writing_mp4}
+WRITERS: dict[str, Callable[[Path, int], AbstractContextManager[PictureWriter]]] = {
+    ".gif": writing_gif,
+    ".mp4": writing_mp4,
+}
 """The function that writes each format, by the file's suffix."""

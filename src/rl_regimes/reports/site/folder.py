@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
-from rl_regimes.readers.files import inside, read_text
+from rl_regimes.readers.files import checked_inside, read_text
 from rl_regimes.schemas.base import Model, parse
 from rl_regimes.utils.errors import InputError, Problem
 from rl_regimes.utils.files import reporting_write_errors, write_file
@@ -22,9 +22,9 @@ class _Record(Model):
 
 
 def write_site(files: Mapping[str, str], folder: Path) -> None:
-    record = inside(folder, folder / RECORD_NAME, str(folder))
+    record = checked_inside(folder, folder / RECORD_NAME, str(folder))
     before = parse(_Record, read_text(record), str(record)).files if record.exists() else {}
-    paths = {name: inside(folder, folder / name, str(folder)) for name in {**before, **files}}
+    paths = {name: checked_inside(folder, folder / name, str(folder)) for name in {**before, **files}}
     contents = {name: text.encode() for name, text in files.items()}
     after = {name: [_digest(content)] for name, content in contents.items()}
     known = {name: sorted({*before.get(name, ()), *after.get(name, ())}) for name in paths}

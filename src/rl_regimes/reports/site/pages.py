@@ -77,10 +77,10 @@ def render_site(site: Site) -> dict[str, str]:
     rendered["data/leaderboard.json"] = site.leaderboard.model_dump_json(indent=1) + "\n"
     rendered["data/leaderboard.csv"] = render_csv(site.leaderboard, per_task=False)
     unranked = [
-        {"source": page.source.name, "algorithm": page.algorithm, "regime": each.regime, "reason": each.set_apart}
+        {"source": page.source.name, "algorithm": page.algorithm, "regime": each.regime, "reason": each.why_unranked}
         for page in site.entries
         for each in page.regimes
-        if each.set_apart
+        if each.why_unranked
     ]
     rendered["data/not-ranked.json"] = json.dumps(unranked, indent=1) + "\n"
     rendered["data/tasks.csv"] = render_csv(site.leaderboard, per_task=True)

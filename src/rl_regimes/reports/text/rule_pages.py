@@ -27,7 +27,7 @@ def rule_index(rules: Iterable[Rule]) -> str:
     blocks = [
         GENERATED,
         "# The rules",
-        "`regimes explain RULE` prints each page. [SPEC.md](../SPEC.md) defines the terms.",
+        "`regimes explain RULE` prints each page. The [glossary](../../docs/glossary.md) defines the terms.",
     ]
     for principle, of_principle in grouped(rules, lambda rule: rule.principle).items():
         of_principle.sort(key=lambda rule: rule.level)

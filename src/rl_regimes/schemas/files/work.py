@@ -76,7 +76,7 @@ class Fault(Model):
         return self.traceback.strip() != self.cause.strip()
 
 
-Stretch = tuple[NonNegativeInt, NonNegativeInt]
+StepRange = tuple[NonNegativeInt, NonNegativeInt]
 """A range of training steps: those after the first number, up to and including the second."""
 
 
@@ -97,5 +97,5 @@ class Progress(Model):
     curves: tuple[tuple[Evaluation, ...], ...]
     faults: dict[int, Fault]
     """The fault of each run that has failed, by its row in the cohort."""
-    experience: tuple[Stretch, ...] = ()
+    experience: tuple[StepRange, ...] = ()
     """The experience files that the agent needs beside its own file, by their steps, oldest first."""

@@ -82,7 +82,7 @@ class RegimeResults:
     command: str | None
     """The command that trains these runs again, if there is one."""
     tasks: Sequence[TaskResults]
-    set_apart: str | None
+    why_unranked: str | None
     """The reason why the entry is not ranked. None if it is ranked."""
 
 
@@ -101,7 +101,7 @@ class EntryPage:
     def on(self, board: Board) -> RegimeResults | None:
         """Return the results that `board` ranks, or None if the board has none of them."""
         for results in self.regimes:
-            ranked_here = results.regime == board.regime and not results.set_apart
+            ranked_here = results.regime == board.regime and not results.why_unranked
             if ranked_here and not any(map(board.conditions.divided_from, results.conditions)):
                 return results
         return None

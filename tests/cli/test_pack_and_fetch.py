@@ -104,7 +104,9 @@ def test_a_pack_goes_from_one_lab_to_another(regimes, lab, url, digest, monkeypa
     assert regimes("fetch", f"{url}/my-lab.zip", "--sha256", digest).exit_code == 0
     assert [each.reference for each in rl_regimes.load("paper").results] == [None, *["my-lab"] * 3]
     assert len(rl_regimes.load("my-lab").results) == 3
-    assert "my-lab" in regimes("list", "references").stdout
+    assert re.search("my-lab +control-low +pusher", regimes("list", "references").stdout)
+    table(Path("paper"), manifest.replace(pin, 'references = ["my-lab"]'), "submission.toml")
+    assert f'write {{ sha256 = "{digest}" }}' in regimes("check", "paper").stderr
 
 
 def test_fetching_again_mends_an_edited_pack(regimes, lab, url, digest):

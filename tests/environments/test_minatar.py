@@ -117,3 +117,14 @@ def test_dqn_learns_breakout(tmp_path):
     trial = {"tasks": "breakout", "seeds": 1, "steps": 15_000}
     (result,) = rl_regimes.run(out=tmp_path, algorithms="dqn", regimes="minatar-100k", **trial).results
     assert result.score > 5 * 0.54  # A random policy's score.
+
+
+def test_normalised_scores_of_a_shared_name_take_their_regimes_scale(regimes, tmp_path):
+    # 0.51 + 0.5 x (17 - 0.51), where Atari's Asterix would give thousands.
+    scale = {"regime": "minatar-100k", "normalised": "minatar-dqn-random"}
+    assert rl_regimes.load({"mine": {"asterix": [0.5]}}, **scale).results[0].score == pytest.approx(8.755)
+    (table := tmp_path / "scores.csv").write_text("algorithm,task,score,regime\nmine,asterix,0.5,minatar-100k\n")
+    words = ["import", "tidy", table, "--score-kind", "final", "--out", tmp_path / "out", "--normalised"]
+    assert regimes(*words, "human-random").exit_code == 2
+    assert regimes(*words, "minatar-dqn-random").exit_code == 0
+    assert rl_regimes.load(tmp_path / "out").results[0].score == pytest.approx(8.755)

@@ -71,3 +71,11 @@ def test_the_plugin_is_ignored_and_any_other_that_takes_its_names_is_not(registr
     assert len(registry.suites["minatar-5"].tasks) == 5
     with pytest.raises(rl_regimes.InputError, match="'minatar-5' is taken"):
         rl_regimes.register(named("another"))
+
+
+def test_a_table_that_pins_its_runs_still_borrows_them(tmp_path, regimes):
+    table(tmp_path, "algorithm,task,seed,score\nmine,breakout,0,3\n")
+    pin = f'references = [{{ sha256 = "{regimes("hash", STORED / "minatar-plugin").stdout.strip()}" }}]'
+    table(tmp_path, f'protocol = "1.0"\nscores = ["scores.csv"]\n{pin}\n[regimes.minatar-100k]', "submission.toml")
+    (board,) = rl_regimes.leaderboard(tmp_path, references=STORED / "minatar-plugin").boards
+    assert (board.custom_regime, {row.algorithm for row in board.rows}) == (True, {"mine", "dqn"})

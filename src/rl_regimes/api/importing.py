@@ -76,11 +76,13 @@ def import_files(
 
 
 def _with_families_and_budget(hints: Hints, definitions: Definitions) -> Hints:
-    hints = replace(hints, families=list(definitions.registry.families.values()))
+    registry = definitions.registry
+    regimes = [definitions.regime(name) for name in {**registry.regimes, **definitions.manifest.regimes}]
+    hints = replace(hints, families=list(registry.families.values()), regimes=regimes)
     if not hints.regime:
         return hints
     regime = definitions.regime(definitions.regime_name(hints.regime, "--regime"))
-    return replace(hints, regime=regime.name, budget_steps=regime.budget_steps)
+    return replace(hints.for_regime(regime.name), regime=regime.name, budget_steps=regime.budget_steps)
 
 
 def _check_regime_is_named(rows: Sequence[TableRow], old: Contents) -> None:

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -44,7 +44,9 @@ def load_source(
             return with_references(source.read_again(regime, proposes), registry(), references)
         return read(source.path, regime, proposes, references)
     if is_frame(source):
-        return with_references(in_memory(frame_contents(source, registry()), regime, proposes), registry(), references)
+        return with_references(
+            in_memory(frame_contents(source, registry(), regime=regime), regime, proposes), registry(), references
+        )
     if not isinstance(source, str | os.PathLike):
         cause = f"found a {type(source).__name__}, which is not a path, a DataFrame or a Submission."
         fix = "pass one of those. Convert a dict of arrays to a Submission with `rl_regimes.load` first."
@@ -87,28 +89,41 @@ def pack_named(path: Path) -> Pack | None:
     return None if path.exists() else newest_packs().get(str(path))
 
 
-def resolve_references(references: PathLike | Sequence[PathLike]) -> References:
-    """Split the argument `references` into folders to search and names to borrow from."""
-    given = [Path(references)] if isinstance(references, str | os.PathLike) else list(map(Path, references))
-    places = tuple(path for path in given if path.is_dir())
-    names = tuple(dict.fromkeys(str(path) for path in given if path not in places))
-    if unknown := [name for name in names if name not in reference_names()]:
+def resolve_references(references: PathLike | Sequence[PathLike] | None) -> References:
+    """Split the argument `references` into folders to search and names to borrow from. One may be both."""
+    given = [Path(references)] if isinstance(references, str | os.PathLike) else list(map(Path, references or ()))
+    known = reference_names() if given else []
+    if unknown := [path for path in given if not path.is_dir() and str(path) not in known]:
         cause = "this is neither a folder nor the name of a pack or a bundled reference."
-        fix = f"use {listing(reference_names(), 'or')}, or name a submission's folder or a folder of them."
-        raise InputError(*(Problem(f"reference {name}", cause, fix) for name in unknown))
-    return References(places, names)
+        fix = f"use {listing(known, 'or')}, or name a submission's folder or a folder of them."
+        raise InputError(*(Problem(f"reference {path}", cause, fix) for path in unknown))
+    names = tuple(dict.fromkeys(str(path) for path in given if str(path) in known))
+    return References(tuple(path for path in given if path.is_dir()), names)
 
 
 def warn_of_unused_references(given: References, submissions: Sequence[Submission]) -> None:
-    """Warn of each named reference that has none of the submissions' regimes, and so lends no baselines."""
+    """Warn of each reference from which the user means to borrow, but which cannot lend to these submissions."""
+    for message in dict.fromkeys(_unused_references(given, submissions)):
+        logging.getLogger("rl_regimes").warning("%s", printable(message))
+
+
+def _unused_references(given: References, submissions: Sequence[Submission]) -> Iterator[str]:
     regimes = dict.fromkeys(name for submission in submissions for name in submission.benchmarks)
-    lenders = {name: lender for submission in submissions for name, lender in submission.lenders.items()}
-    for name in given.names:
-        if name in lenders and regimes.keys().isdisjoint(theirs := lenders[name].benchmarks):
-            message = (
-                f"{name} lends nothing here: it has {listing(theirs)}, and these scores are in {listing(regimes)}."
+    for submission in submissions:
+        for name, lender in submission.lenders.items():
+            if name in given.names and regimes.keys().isdisjoint(lender.benchmarks):
+                ours = "name no regime" if UNSTATED_REGIME in regimes else f"are in {listing(regimes)}"
+                yield f"{name} lends nothing here: it has {listing(lender.benchmarks)}, and these scores {ours}."
+            for regime in lender.benchmarks.keys() & submission.benchmarks.keys():
+                if not submission.benchmarks[regime].has_regime_of(lender.benchmarks[regime]):
+                    yield f"{name} lends nothing to {submission.path} in {regime}: its version or budget is another."
+    used = {folder.resolve() for submission in submissions for folder in submission.reference_folders}
+    for folder in given.places:
+        if (folder / MANIFEST_NAME).is_file() and folder.resolve() not in used and str(folder) not in given.names:
+            yield (
+                f"{folder} lends nothing here, because no manifest pins it. To borrow from it, add the line that "
+                f"`regimes hash {folder}` prints to {MANIFEST_NAME}."
             )
-            logging.getLogger("rl_regimes").warning("%s", printable(message))
 
 
 def is_quoted(path: Path) -> bool:
@@ -161,13 +176,15 @@ def load(
     """
     given = resolve_references(references)
     if isinstance(path, Mapping):
-        arrays = array_contents(path, registry(), tasks=tasks, normalised=normalised, percent=percent, rows=rows)
+        arrays = array_contents(
+            path, registry(), regime=regime, tasks=tasks, normalised=normalised, percent=percent, rows=rows
+        )
         return with_references(in_memory(arrays, regime, proposes), registry(), given)
     if unused := [name for name, passed in (("tasks", len(tasks)), ("rows", rows)) if passed]:
         cause = f"this argument applies only to a dict of arrays, but the source is {_kind_of(path)}."
         raise InputError(*(Problem(name, cause, f"remove `{name}`.") for name in unused))
     if is_frame(path):
-        frame = frame_contents(path, registry(), normalised=normalised, percent=percent)
+        frame = frame_contents(path, registry(), regime=regime, normalised=normalised, percent=percent)
         return with_references(in_memory(frame, regime, proposes), registry(), given)
     if unused := [name for name, value in (("normalised", normalised), ("percent", percent)) if value is not None]:
         cause = f"this argument applies only to a DataFrame or a dict of arrays, but the source is {_kind_of(path)}."

@@ -46,6 +46,8 @@ def make_pack(folder: Path, name: str | None, out: Path | None, jobs: int | None
 
     The rules of the five principles need not pass, because a pack with one regime or one baseline is still useful.
     """
+    if not folder.is_dir():
+        raise InputError(Problem(str(folder), "there is no such folder.", "name a folder that `regimes run` wrote."))
     name = name or folder.resolve().name
     archive = out or Path(f"{name}.zip")
     pack = Pack(name, submission_hash(folder), folder)

@@ -99,9 +99,10 @@ def load_selection(
     with problems.gathered():
         registry().metrics.find(options["metric"], "metric")
     paths = list(map(path_of, sources))
-    given = References(tuple(path for path in paths if path and path.is_dir()))
+    named = References()
     with problems.gathered():
-        given += resolve_references(options["references"])
+        named = resolve_references(options["references"])
+    given = References(tuple(path for path in paths if path and path.is_dir())) + named
     for source, path in zip(sources, paths, strict=True):
         with problems.gathered():
             if allow_quoted and path and is_quoted(path):
@@ -115,7 +116,7 @@ def load_selection(
                 )
     problems.raise_any()
     chosen = list(with_distinct_paths(submissions.values()))
-    warn_of_unused_references(given, chosen)
+    warn_of_unused_references(named, chosen)
     chosen = chosen and select(chosen, registry(), regime=regime, suite=suite, tasks=tasks)
     metrics = guarded_metrics(registry())
     ranking = Ranking(

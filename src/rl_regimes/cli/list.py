@@ -7,7 +7,7 @@ from rl_regimes.api import registration
 from rl_regimes.cli.common import reporting_errors
 from rl_regimes.plugins.registry import Catalog, Registry
 from rl_regimes.readers.references.bundled import QUOTED, bundled_manifests, read_quoted
-from rl_regimes.readers.references.packs import newest_packs, pack_manifest
+from rl_regimes.readers.references.packs import newest_packs, read_pack
 from rl_regimes.reports.text.markup import TEXT
 from rl_regimes.schemas.results.report import NUMERALS
 
@@ -28,10 +28,14 @@ def list_registered(kind: Annotated[Kind, typer.Argument(help="What to list.")])
     registry = registration.registry()
     if kind is Kind.REFERENCES:
         with reporting_errors():
-            packs = {name: pack_manifest(pack) for name, pack in newest_packs().items()}
+            packs = {name: read_pack(pack, registry) for name, pack in newest_packs().items()}
         cells = [
+            [name, ", ".join(reference.benchmarks), ", ".join(reference.algorithms), reference.manifest.title or ""]
+            for name, reference in packs.items()
+        ]
+        cells += [
             [name, ", ".join(manifest.regimes), ", ".join(manifest.algorithms), manifest.title or ""]
-            for name, manifest in (packs | bundled_manifests()).items()
+            for name, manifest in bundled_manifests().items()
         ]
         for table in (read_quoted(name, registry) for name in QUOTED):
             cells.append([table.name, table.regime.name, ", ".join(table.figures), f"Aggregates only: {table.title}"])

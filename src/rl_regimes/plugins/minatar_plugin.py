@@ -5,12 +5,14 @@ A manifest with the plugin's runs defines its regimes and its suite itself. It i
 is then read and trained under version 1.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 
 from pydantic import JsonValue
 
 from rl_regimes.plugins.registry import BUILT_IN, Registry
 from rl_regimes.schemas.files.manifest import Manifest
+from rl_regimes.schemas.submission import RegimeRuns, Submission
 
 PROVIDER = "rl-regimes-minatar"
 FAMILY, SUITE, PLUGINS_REGIMES = "minatar", "minatar-5", ("minatar-100k", "minatar-1m")
@@ -68,3 +70,19 @@ def without_built_in(defined: Collection[str], registry: Registry) -> Registry:
         for name in filter(catalog.is_built_in, names):
             del catalog[name], catalog.providers[name]
     return freed
+
+
+def in_version_of_references(runs: RegimeRuns, references: Iterable[Submission]) -> RegimeRuns:
+    """Return a table's scores as version 1 if that is the only version of their regime that the references have.
+
+    A manifest that `regimes init` wrote beside the plugin does not define its regimes, so only its pins show this.
+    """
+    theirs = [reference.benchmarks[runs.name] for reference in references if runs.name in reference.benchmarks]
+    if runs.name not in PLUGINS_REGIMES or runs.custom_regime or not all(result.imported for result in runs.results):
+        return runs
+    if not theirs or not all(each.regime and each.regime.settings == SETTINGS for each in theirs):
+        return runs
+    regime = runs.regime and runs.regime.model_copy(update={"version": 1, "settings": SETTINGS})
+    return replace(
+        runs, regime=regime, custom_regime=True, custom_suite=True, standard_capacity=theirs[0].standard_capacity
+    )

@@ -1,14 +1,14 @@
 """The interface between `regimes import` and a reader of another tool's files."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
 from rl_regimes.plugins.environment import Family
-from rl_regimes.schemas.definitions.regime import Conditions
+from rl_regimes.schemas.definitions.regime import Conditions, Regime
 from rl_regimes.utils.errors import InputError, Problem, Problems
-from rl_regimes.utils.text import listing
+from rl_regimes.utils.text import listing, spelling_key
 
 _NOT_STATED = Conditions()
 
@@ -109,6 +109,20 @@ class Hints:
     """The registered families of tasks."""
     budget_steps: int | None = None
     """The training budget of `regime`, in agent steps."""
+    regimes: Sequence[Regime] = ()
+    """The known regimes."""
+
+    def for_regime(self, name: str | None) -> "Hints":
+        """Put a regime's own family first, since Atari and MinAtar have games of the same names.
+
+        Args:
+            name: The regime that some scores are in, or None if that is not known.
+
+        Returns:
+            These hints, with `families` in that order.
+        """
+        own = {regime.family for regime in self.regimes if name and spelling_key(regime.name) == spelling_key(name)}
+        return replace(self, families=sorted(self.families, key=lambda family: family.name not in own))
 
     def family_of(self, task: str) -> Family | None:
         """Find the family that a task belongs to.

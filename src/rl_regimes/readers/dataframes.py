@@ -29,13 +29,14 @@ def frame_contents(
     frame: "DataFrame",
     registry: Registry,
     *,
+    regime: str | None = None,
     normalised: str | Literal[False] | None = None,
     percent: bool | None = None,
     name: str = "DataFrame",
 ) -> Contents:
     """Read a DataFrame as a tidy or a wide table. The keywords are those of `rl_regimes.load`."""
 
-    hints, problems = _hints(registry, normalised, percent), Problems()
+    hints, problems = _hints(registry, regime, normalised, percent), Problems()
     table = tidy_or_wide_table([_sheet(frame, name)], hints, problems)
     problems.raise_any()
     return bare_contents(Path(name), with_hints(table, hints))
@@ -45,6 +46,7 @@ def array_contents(
     arrays: Mapping[str, Any],
     registry: Registry,
     *,
+    regime: str | None = None,
     tasks: Sequence[str] = (),
     normalised: str | Literal[False] | None = None,
     percent: bool | None = None,
@@ -55,17 +57,18 @@ def array_contents(
     if rows not in (None, "runs", "tasks"):
         raise InputError(unknown_name("rows", "axis", str(rows), ["runs", "tasks"]))
     names = [tasks] if isinstance(tasks, str) else list(map(str, tasks))
-    hints = replace(_hints(registry, normalised, percent), tasks=names, rows=rows)
+    hints = replace(_hints(registry, regime, normalised, percent), tasks=names, rows=rows)
     return bare_contents(Path(name), with_hints(matrix_table(arrays, name, hints), hints))
 
 
-def _hints(registry: Registry, normalised: str | bool | None, percent: bool | None) -> Hints:
+def _hints(registry: Registry, regime: str | None, normalised: str | bool | None, percent: bool | None) -> Hints:
     families = [family for family in registry.families.values() if family.tasks]
     if normalised is True:
         tables = listing((f'normalised="{name}"' for family in families for name in family.tables), "or")
         cause = "found True, which does not say which table of random and reference scores was used."
         raise InputError(Problem("normalised", cause, f"pass {tables}."))
-    return Hints(raw=normalised is False, normalised=normalised or None, percent=percent, families=families)
+    hints = Hints(raw=normalised is False, normalised=normalised or None, percent=percent, families=families)
+    return replace(hints, regimes=list(registry.regimes.values())).for_regime(regime)
 
 
 def _sheet(frame: "DataFrame", name: str) -> Sheet:

@@ -184,6 +184,10 @@ class RegimeRuns:
             stated = {(name, value) for name, value in stated if name != "eval_episodes"}
         return tuple(sorted(f"{name}={value}" for name, value in stated if defaults and value != defaults.get(name)))
 
+    def has_regime_of(self, other: "RegimeRuns") -> bool:
+        """Return whether the two mean the same regime, which their having one name does not show."""
+        return (self.regime and self.regime.identity) == (other.regime and other.regime.identity)
+
     def with_assumed(self, conditions: Conditions) -> Conditions:
         """Return the conditions with the regime's defaults filled in, unless they state nothing at all."""
         return conditions.over(self.assumable_conditions) if conditions.stated() else conditions

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from builders import CONDITIONS, CORE, Draft, declared, measured, table
-from plugin_texts import PLUGIN
+from plugin_texts import PLUGIN, TRIAL_FLAGS
 
 import rl_regimes
 from rl_regimes.readers.references import packs
@@ -217,3 +217,20 @@ def test_more_seeds_than_the_pack_has_suggest_no_retraining(shelf, tmp_path):
     shelf(seeds=3)
     fewer = findings(rl_regimes.check(paper(tmp_path / "paper", "core-invented")), "COR006")
     assert [each.command for each in fewer] == [None, None]
+
+
+def test_a_folder_that_nothing_pins_is_reported_and_one_named_as_a_pack_does_not_hide_it(tmp_path, monkeypatch, caplog):
+    monkeypatch.chdir(tmp_path)
+    for name in ("lab", "core-control"):
+        measured().write(Path(name))
+    assert len(rl_regimes.load(paper(Path("paper")), references=["lab", "core-control"]).algorithms) == 8
+    assert [message.split(",")[0] for message in caplog.messages] == ["lab lends nothing here"]
+
+
+def test_a_name_can_join_references_that_are_written_as_sections(regimes, pusher):
+    Path("out").mkdir()
+    text = f'protocol = "1.0"\n[algorithms.pusher]\n[[references]]\nsha256 = "{"a" * 64}"\n'
+    manifest = table(Path("out"), text, "submission.toml")
+    words = ["--plugin", pusher, "--algorithm", "pusher", *TRIAL_FLAGS, "--seeds", 1, "--reference", "yarats2021"]
+    assert regimes("run", *words, "--out", "out").exit_code == 0
+    assert tomllib.loads(manifest.read_text())["references"] == [{"sha256": "a" * 64}, "yarats2021"]

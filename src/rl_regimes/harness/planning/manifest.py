@@ -110,9 +110,13 @@ def updated_manifest(
 def _add_reference(document: Any, reference: Reference) -> None:
     """Add a reference to the manifest. A pack is written as its hash, with its name in a comment."""
     document.setdefault("references", tomlkit.array())
+    if not isinstance(document["references"], tomlkit.items.Array):  # [[references]] sections cannot hold a name.
+        listed = list(map(_inline, document.pop("references").unwrap()))
+        document["references"] = tomlkit.array()
+        document["references"].extend(listed)
     if isinstance(reference, str):
         document["references"].append(reference)
-    elif (pack := pack_with_hash(reference.sha256)) and isinstance(document["references"], tomlkit.items.Array):
+    elif pack := pack_with_hash(reference.sha256):
         document["references"].add_line(_inline(_given(reference)), comment=pack.name)
         document["references"].multiline(True)
     else:

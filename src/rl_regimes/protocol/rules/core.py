@@ -118,7 +118,12 @@ def _fix_for_missing(
         ), None
     command = completion_command(submission, registry, benchmark, names)
     if fix := _pack_advice(names, tasks, benchmark, submission):
-        return f"{fix} Or train them yourself:" if command else fix, command
+        if not command:
+            return fix, None
+        pin = f", and pin the hash that `regimes hash {SEPARATE_FOLDER}` prints in a manifest's references"
+        return f"{fix} Or train them yourself{pin if must_train_apart(submission, benchmark) else ''}:", command
+    if benchmark.is_trial and submission.lenders:
+        return "A trial is a quick test, and borrows nothing. Train the full regime to borrow its baselines.", None
     if command and must_train_apart(submission, benchmark):
         return (
             f"Train the missing algorithms into the folder {SEPARATE_FOLDER}. Then add the hash that `regimes hash "

@@ -138,7 +138,8 @@ def selected_suite_alone(submission: Submission, registry: Registry) -> Iterator
                 yield Ruling(
                     "fail",
                     message,
-                    f"Also train on {names} in the same regime.",
+                    f"Also train on {names} in the same regime."
+                    + (" The borrowed baselines would be needed on those tasks too." if benchmark.loans else ""),
                     _command_for_wider_suite(benchmark, unselected, submission, registry),
                 )
 

@@ -7,6 +7,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TypeGuard
 
+from rl_regimes.plugins.minatar_plugin import in_version_of_references
 from rl_regimes.plugins.registry import Registry
 from rl_regimes.readers.files import checked_inside
 from rl_regimes.readers.references.bundled import QUOTED, bundled_manifests, read_bundled
@@ -84,6 +85,7 @@ def with_references(submission: Submission, registry: Registry, given: Reference
     problems.raise_any()
 
     wanted = _wanted(submission)
+    submission = submission.with_benchmarks(partial(in_version_of_references, references=list(lenders.values())))
     benchmarks = {name: _borrowing(each, wanted, lenders, submission) for name, each in submission.benchmarks.items()}
     if not absent and not altered:
         available = {spelling_key(name): name for each in (*lenders.values(), submission) for name in each.algorithms}
@@ -119,6 +121,9 @@ def _named(name: str, registry: Registry, where: str) -> Submission:
         return read_bundled(name, registry)
     if pack := first_edition(name):
         return read_pack(pack, registry)
+    if pack := newest_packs().get(name):
+        cause = f"{name} is a fetched pack, and on another machine that name may mean other runs."
+        raise InputError(Problem(where, cause, f'write {{ sha256 = "{pack.sha256}" }} in place of "{name}".'))
     unknown = unknown_name(where, "bundled reference or pack", name, reference_names())
     fix = f'{unknown.fix} Get another lab\'s pack with `regimes fetch`, or pin a submission as {{ sha256 = "..." }}.'
     raise InputError(replace(unknown, fix=fix))
@@ -194,7 +199,7 @@ def _lenders_of(
     """Yield each reference that has the algorithm in this regime: its name, itself, its runs and its spelling."""
     for reference, lender in lenders.items():
         theirs = lender.benchmarks.get(benchmark.name)
-        if theirs and (theirs.regime and theirs.regime.identity) == (benchmark.regime and benchmark.regime.identity):
+        if theirs and theirs.has_regime_of(benchmark):
             spellings = (each for each in theirs.by_algorithm if spelling_key(each) == spelling_key(name))
             yield from ((reference, lender, theirs, spelling) for spelling in spellings)
 

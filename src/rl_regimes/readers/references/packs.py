@@ -80,7 +80,8 @@ def pack_with_hash(sha256: str) -> Pack | None:
 
 
 def first_edition(name: str) -> Pack | None:
-    return next((pack for pack in all_packs() if pack.name == name), None)
+    """Return the oldest edition of a shipped pack. Fetched packs have no order that holds on every machine."""
+    return next((pack for pack in shipped_packs() if pack.name == name), None)
 
 
 def pack_manifest(pack: Pack) -> Manifest:

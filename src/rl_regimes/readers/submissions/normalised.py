@@ -37,9 +37,9 @@ def made_raw(rows: Sequence[TableRow], table_name: str, hints: Hints, problems: 
         )
         problems.add(Problem(rows[0].source, cause, fix, cli_fix))
     unit = 100 if hints.percent else 1
-    for task, in_task in grouped(rows, lambda row: row.task).items():
+    for (task, regime), in_task in grouped(rows, lambda row: (row.task, row.regime)).items():
         with problems.gathered():
-            scale = _scale(task, table_name, hints, in_task[0].source)
+            scale = _scale(task, table_name, hints.for_regime(regime), in_task[0].source)
             span = scale.reference - scale.random
             yield from (replace(row, score=scale.random + row.score / unit * span) for row in in_task)
 

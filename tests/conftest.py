@@ -70,7 +70,7 @@ def published():
     """Published per-run scores, which are not part of this repository. See CONTRIBUTING.md."""
     folder = Path(os.environ.get("RL_REGIMES_PUBLISHED_DATA", Path(__file__).parents[2] / "shared" / "data"))
     if not (folder / "expected.csv").exists():
-        pytest.skip("the published data is not here")
+        pytest.skip(f"the published Atari scores are not in {folder}; CONTRIBUTING.md describes them")
     return folder
 
 

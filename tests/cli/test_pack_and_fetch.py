@@ -91,9 +91,8 @@ def test_a_pack_goes_from_one_lab_to_another(regimes, lab, url, digest, monkeypa
     shutil.rmtree(lab)
     Path("paper").mkdir()
     table(Path("paper"), "algorithm,task,seed,score,regime\nmine,CartPole-v1,0,30,control-low\n")
-    manifest = (
-        f'protocol = "1.0"\nscores = ["scores.csv"]\nreferences = [{{ sha256 = "{digest}" }}]\n[algorithms.pusher]'
-    )
+    pin = f'references = [{{ sha256 = "{digest}" }}]'
+    manifest = f'protocol = "1.0"\nscores = ["scores.csv"]\n{pin}\n[algorithms.pusher]'
     table(Path("paper"), manifest, "submission.toml")
     assert rl_regimes.load("paper").algorithms == ["mine"]
 

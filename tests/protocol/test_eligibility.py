@@ -247,7 +247,7 @@ def test_the_site_keeps_the_replays_of_a_source_whose_reference_is_absent(tmp_pa
         source = submission.benchmarks["control-low"].results_of("mine")[0].source
         return replace(submission, replays={source: ReplayCheck(1, ("episode 0: it replays to 3",))})
 
-    monkeypatch.setattr(sites, "replayed", replayed)
+    monkeypatch.setattr(sites, "replay_episodes", replayed)
     draft = measured()
     draft.manifest["references"] = [{"sha256": "0" * 64}]
     rl_regimes.site(draft.write(tmp_path / "lab"), out=tmp_path / "site", replay=True, **LOW)

@@ -85,7 +85,7 @@ def test_a_corrected_gain_replaces_the_old_one_in_a_manifest_of_dotted_keys(tmp_
 
 
 def test_a_studys_reference_has_no_path(tmp_path):
-    with pytest.raises(rl_regimes.InputError, match="--reference"):
+    with pytest.raises(rl_regimes.InputError, match="name that folder with `references=`"):
         rl_regimes.check(table(tmp_path, GOOD + f'references = [{{ sha256 = "{"0" * 64}", path = "b" }}]', "s.toml"))
 
 

@@ -193,7 +193,7 @@ def test_no_pack_is_suggested_under_other_conditions(tmp_path):
 
 @pytest.mark.parametrize("borrows", [True, False])
 def test_following_the_suggested_command_trains_no_baseline(regimes, pusher, borrows):
-    table(Path(), STUDY + ('references = ["core-control"]' if borrows else ""), "study.toml")
+    table(Path(), STUDY + "seeds = 3\n" + ('references = ["core-control"]' if borrows else ""), "study.toml")
     regimes("run", "study.toml", "--plugin", pusher, "--regime", "control-low", "--out", "out", "--jobs", 1)
     report = rl_regimes.check("out")
     assert any(re.search("core |dqn", each.command or "") for each in report.findings) != borrows

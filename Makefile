@@ -5,6 +5,9 @@ BIN := $(VENV)/bin
 SLURM := slurmd slurmctld slurm-client munge
 CUDA_PLUGIN := jax-cuda12-plugin jax-cuda12-pjrt nvidia-cuda-nvcc-cu12
 
+# The tests start hundreds of processes, which without bytecode would each compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
+
 # Plugins go in a folder of their own, so that nothing else that uses .venv finds them.
 define test_plugins
 	rm -rf $(VENV)/$@
@@ -23,8 +26,9 @@ test: lint browser
 quick: $(VENV)/.dev
 	$(BIN)/pytest -n 2 -m "not slow"
 
+# Each file goes whole to one worker, so that its tests share what they train.
 test-long: $(VENV)/.dev
-	$(BIN)/pytest -n 2 --dist worksteal tests/long
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder tests/long
 
 test-plugins: $(VENV)/.dev
 	$(call test_plugins,drq rainbow lab)

@@ -54,7 +54,7 @@ def test_the_tutorial(tmp_path):
     shell(plan)
     assert "20 runs: 0 already finished, 20 to train" in shell(run)
     assert "custom" not in shell(check)
-    assert len(re.findall(r"^ *[1-8] +an-agent ", shell(rank), re.MULTILINE)) == 2
+    assert len(re.findall(r"^ *[1-8] +([+-]?\d +)?an-agent ", shell(rank), re.MULTILINE)) == 2
 
     (edit,) = blocks(TUTORIAL, "python")
     (shell.folder / "src/rl_regimes_an_agent/method.py").write_text(edit)

@@ -26,7 +26,7 @@ from rl_regimes.readers.submissions.submission import read_submission
 from rl_regimes.schemas.results.report import Finding, Report
 from rl_regimes.schemas.submission import Submission
 from rl_regimes.utils.errors import InputError, Problem, Problems
-from rl_regimes.utils.files import atomic_write
+from rl_regimes.utils.files import atomic_write, reporting_write_errors
 from rl_regimes.utils.text import listing
 
 TIMEOUT_SECONDS = 30
@@ -98,7 +98,7 @@ def fetch_pack(url: str, sha256: str) -> Pack:
     if (known := pack_with_hash(sha256)) and _is_intact(known):
         return known
     home = cache_folder() / sha256
-    try:
+    with reporting_write_errors(home.parent):
         home.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=home.parent, prefix=".fetching-") as scratch:
             _download(url, archive := Path(scratch, "archive.zip"))
@@ -106,9 +106,6 @@ def fetch_pack(url: str, sha256: str) -> Pack:
             _verify(folder, sha256, url)
             shutil.rmtree(home, ignore_errors=True)
             folder.parent.rename(home)
-    except OSError as error:
-        cause = f"the pack cannot be written there ({error.strerror})."
-        raise InputError(Problem(str(home.parent), cause, "free disk space, or make that folder writable.")) from None
     return Pack(folder.name, sha256, home / folder.name)
 
 

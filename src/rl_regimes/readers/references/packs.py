@@ -66,13 +66,10 @@ def is_reserved(name: str) -> bool:
     return name in (*QUOTED, *bundled_manifests(), *(pack.name for pack in shipped_packs()))
 
 
-def all_packs() -> list[Pack]:
-    """Return every edition of every pack on this machine, with the oldest edition of each pack first."""
-    return [*shipped_packs(), *(pack for pack in fetched_packs() if not is_reserved(pack.name))]
-
-
 def newest_packs() -> dict[str, Pack]:
-    return {pack.name: pack for pack in all_packs()}
+    """Return the newest edition of each pack on this machine, by name."""
+    fetched = (pack for pack in fetched_packs() if not is_reserved(pack.name))
+    return {pack.name: pack for pack in (*shipped_packs(), *fetched)}
 
 
 def pack_with_hash(sha256: str) -> Pack | None:

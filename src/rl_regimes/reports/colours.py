@@ -1,4 +1,4 @@
-"""One colour for each algorithm, the same in every figure and on every page."""
+"""One colour for each algorithm, the same in every figure."""
 
 import zlib
 

@@ -137,6 +137,9 @@ def test_kendalls_tau_is_scipys(pairs):
 def test_holms_method():
     # Sorted: 0.01 x 4, 0.03 x 3, then 0.04 x 2, which may not fall below the one before, and 0.6 x 1.
     assert holm([0.04, 0.6, 0.01, 0.03]) == pytest.approx([0.09, 0.6, 0.04, 0.09])
+    # Among ten tests, the smallest is multiplied by 10 and the next by 9.
+    assert holm([0.04, 0.01], tests=10) == pytest.approx([0.36, 0.1])
+    assert holm([], tests=10) == []
 
 
 def test_a_rank_interval_leaves_out_rare_places():

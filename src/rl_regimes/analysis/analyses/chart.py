@@ -115,9 +115,8 @@ def overtakings(lines: Sequence[Line], metric: Metric) -> list[Overtaking]:
             holds = _holds_on_shared_tasks(riser, faller, before, after, metric)
             found.append(Overtaking(riser, faller, before, after, significant=None, on_shared_tasks=holds))
     p_values = {each: p_value for each in found if (p_value := _p_value(each, metric)) is not None}
-    # The pairs that did not reverse count too, with a p-value of 1.
-    padded = [*p_values.values(), *[1.0] * (len(steps) - len(p_values))]
-    adjusted = dict(zip(p_values, holm(padded) if p_values else (), strict=False))
+    # The pairs that did not reverse count too.
+    adjusted = dict(zip(p_values, holm(list(p_values.values()), tests=len(steps)), strict=True))
 
     def doubt(each: Overtaking) -> tuple[bool, float, float]:
         return not each.on_shared_tasks, adjusted.get(each, 2), budget_of(each.after) / budget_of(each.before)

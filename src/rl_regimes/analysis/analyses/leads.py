@@ -28,7 +28,8 @@ class Lead:
 def lead_of(board: RankedBoard, metric: Metric) -> Lead | None:
     """Test the leader against every rival, or return None if nobody is ranked.
 
-    A lead must hold against all of them, so the tests need no correction for their number (Hung and Fithian 2019).
+    A lead must hold against all of them, so two-sided tests need no correction for their number. See Hung and Fithian
+    2019, "Rank verification for exponential families".
     """
     places = board.places[metric.name]
     leaders = [label for label, place in places.items() if place == 1]

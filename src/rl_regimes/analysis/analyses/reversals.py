@@ -238,7 +238,7 @@ def _difference(first: str, second: str, stage: _Stage, sides: Mapping[str, Side
 def _adjusted(shifts: Sequence[Shift], pairs: int) -> tuple[Shift, ...]:
     """Apply Holm's correction over all pairs. Those that did not reverse count too, with a p-value of 1."""
     found = [each.p_value for shift in shifts for each in shift.reversals if each.p_value is not None]
-    adjusted = iter(holm([*found, *[1.0] * (pairs - len(found))]))
+    adjusted = iter(holm(found, tests=pairs))
 
     def adjust(reversal: Reversal) -> Reversal:
         if reversal.p_value is None:

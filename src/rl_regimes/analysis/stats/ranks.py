@@ -60,8 +60,12 @@ def kendall_tau(first: ArrayLike, second: ArrayLike) -> float | None:
     return float((one * other).sum() / scale) if scale else None
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
-    """Return the p-values adjusted by Holm's method, which controls the family-wise error rate."""
+def holm(p_values: Sequence[float], tests: int = 0) -> list[float]:
+    """Return the p-values adjusted by Holm's method, which controls the family-wise error rate.
+
+    If `tests` is more than their number, the family has that many tests, and each of the others has a p-value of 1.
+    """
     rising = np.argsort(p_values, kind="stable")
-    adjusted = np.maximum.accumulate(np.take(p_values, rising) * np.arange(len(p_values), 0, -1)).clip(max=1)
+    remaining = max(tests, len(p_values)) - np.arange(len(p_values))
+    adjusted = np.maximum.accumulate(np.sort(p_values) * remaining).clip(max=1)
     return [float(each) for each in adjusted[np.argsort(rising)]]

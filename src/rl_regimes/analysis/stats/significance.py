@@ -87,7 +87,7 @@ def rank_intervals(merits: Mapping[str, Uncertainty]) -> dict[str, tuple[int, in
     intervals = {}
     for name in merits:
         pairs = [(leads[name, rival], leads[rival, name]) for rival in merits if rival != name]
-        adjusted = holm([min(pair) for pair in pairs]) if pairs else []
+        adjusted = holm([min(pair) for pair in pairs])
         wins = [won < lost for (won, lost), p_value in zip(pairs, adjusted, strict=True) if p_value <= TAIL]
         intervals[name] = 1 + wins.count(False), len(merits) - wins.count(True)
     return intervals

@@ -26,7 +26,12 @@ def planned(registry, plugin, **study):
 
 def toy_cohort(registry):
     class Telling(toys.Corridor):
-        """Pays the id of its process. Action 2 is a fault, and action 3 its process's death."""
+        """Pays the id of its process. Action 2 is a fault, action 3 its process's death, and action 4 is refused."""
+
+        def send(self, action):
+            if action == 4:
+                raise ValueError("no such action")
+            super().send(action)
 
         def receive(self):
             if self.action == 3:
@@ -83,12 +88,13 @@ def test_the_processes_outlast_a_signal_to_stop_and_leave_no_file(registry, tmp_
         assert not list(tmp_path.glob("rl-regimes-*"))
 
 
-def test_a_fault_costs_one_environment_and_a_death_stops_the_cohort(registry):
+@pytest.mark.parametrize(("fault", "error"), [(2, "ZeroDivisionError"), (4, "no such action")])
+def test_a_fault_costs_one_environment_and_a_death_stops_the_cohort(registry, fault, error):
     with with_emulator_processes(2, toy_cohort(registry)) as cohort:
         faulty, bystander, neighbour = made(cohort, 3)
-        for each, action in ((faulty, 2), (bystander, 0), (neighbour, 0)):
+        for each, action in ((faulty, fault), (bystander, 0), (neighbour, 0)):
             each.send(action)
-        with pytest.raises(RuntimeError, match="ZeroDivisionError"):
+        with pytest.raises(RuntimeError, match=error):
             faulty.receive()
         assert bystander.receive().observation.tolist() == neighbour.receive().observation.tolist() == [1999]
         neighbour.send(3)

@@ -13,6 +13,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -64,6 +65,7 @@ def _blocking_stop_signals() -> Iterator[None]:
     if sys.platform == "win32":
         yield
         return
+    resource_tracker.ensure_running()  # Otherwise the first process would start it, which lifts the block.
     before = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
     try:
         yield
@@ -164,14 +166,24 @@ def _serve(family: Family, pipe: Connection, path: str, dtype: Any, shape: tuple
 def _answer_steps(pipe: Connection) -> None:
     try:
         while True:
-            pipe.send({slot: _step(slot, action) for slot, action in pipe.recv().items()})
+            actions = pipe.recv()
+            # Every action is sent before any outcome is awaited, so that the emulators' own threads work at once.
+            errors = {slot: _send(slot, action) for slot, action in actions.items()}
+            pipe.send({slot: error or _receive(slot) for slot, error in errors.items()})
     finally:
         os._exit(0)  # The worker is gone.
 
 
-def _step(slot: int, action: int) -> _Reply:
+def _send(slot: int, action: int) -> str | None:
     try:
         _environments[slot].send(action)
+    except Exception as error:
+        return error_summary(error)
+    return None
+
+
+def _receive(slot: int) -> _Reply:
+    try:
         outcome = _environments[slot].receive()
         _screens[slot] = outcome.observation
     except Exception as error:

@@ -1,15 +1,17 @@
 """Runs a pack's search for learning rates with `rl_regimes.tune`, and keeps its scores in a small table.
 
 Name the pack's folder, as in `python baselines/tune.py baselines/minatar`. The search in its tuning.toml is run in
-parts, one task and rate at a time, and each part's scores are added to tuning.csv. The search can therefore go on from
-that table on another machine. `regimes tune` on the same file trains the same trials in one go.
+parts, one algorithm, task and rate on each core, and each part's scores are added to tuning.csv. The search can
+therefore go on from that table on another machine. `regimes tune` on the same file trains the same trials in one go.
 """
 
 import sys
+from concurrent.futures import ProcessPoolExecutor, as_completed
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import loky
 import pandas as pd
 import tomlkit
 
@@ -20,14 +22,14 @@ BASELINES = ("iqn", "qr-dqn", "c51", "prioritized", "dueling", "double-q", "dqn"
 COLUMNS = ["algorithm", "learning_rate", "regime", "task", "seed", "score"]
 
 
-def train_part(study, task, rate, algorithms):
-    """Return a row for each run of these algorithms' trials of one rate on one task."""
-    search = study["tuning"] | {"spaces": {name: {"learning_rate": [rate]} for name in algorithms}}
+def train_part(study, algorithm, task, rate):
+    """Return a row for each run of an algorithm's trial of one rate on one task."""
+    search = study["tuning"] | {"spaces": {algorithm: {"learning_rate": [rate]}}}
     with TemporaryDirectory() as work:
         (path := Path(work, "part.toml")).write_text(tomlkit.dumps(study | {"tasks": [task], "tuning": search}))
-        rl_regimes.tune(path, out=work, checkpoint_minutes=0)
+        rl_regimes.tune(path, out=work, jobs=1, checkpoint_minutes=0)
         runs = rl_regimes.to_frame(rl_regimes.load(Path(work, "trials")))
-    return runs.assign(algorithm=runs.algorithm.str.removesuffix("-trial1"), learning_rate=rate)[COLUMNS]
+    return runs.assign(algorithm=algorithm, learning_rate=rate)[COLUMNS]
 
 
 def merits(scores):
@@ -42,10 +44,11 @@ def merits(scores):
 def tune(folder):
     study, table = tomlkit.parse((folder / "tuning.toml").read_text()).unwrap(), folder / "tuning.csv"
     scores = pd.read_csv(table) if table.exists() else pd.DataFrame(columns=COLUMNS)
-    for task, rate in product(study["tasks"], study["tuning"]["spaces"]["core"]["learning_rate"]):
-        done = set(scores.algorithm[(scores.task == task) & (scores.learning_rate == rate)])
-        if left := [name for name in BASELINES if name not in done]:
-            scores = pd.concat([scores, train_part(study, task, rate, left)])
+    done = set(zip(scores.algorithm, scores.task, scores.learning_rate, strict=True))
+    parts = product(BASELINES, study["tasks"], study["tuning"]["spaces"]["core"]["learning_rate"])
+    with ProcessPoolExecutor(loky.cpu_count()) as pool:
+        for trained in as_completed([pool.submit(train_part, study, *part) for part in parts if part not in done]):
+            scores = pd.concat([scores, trained.result()]).sort_values(COLUMNS)
             scores.to_csv(table, index=False)
     found = merits(scores)
     print(found.round(3).assign(best=found.idxmax(axis=1)))

@@ -39,6 +39,7 @@ class C51(Method[S]):
         "control": {"max_value": 100.0},
         # The quickest scoring is Space Invaders', at one shot in 5 steps, which discounts to about 20.
         "minatar": DISTRIBUTIONAL_MINATAR | {"max_value": 20.0},
+        "minatar-100k": {"learning_rate": 1e-3},
     }
     representation: ClassVar[Representation] = "categorical"
     """A categorical distribution over the support."""

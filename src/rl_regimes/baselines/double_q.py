@@ -19,7 +19,7 @@ TUNED = {"final_epsilon": 0.01, "target_sync_updates": 7_500, "shared_bias": Tru
 class DoubleQ(DQN[S]):
     """Double DQN (van Hasselt et al. 2016): `DQN`, with the next action chosen by the online network."""
 
-    defaults = {"atari-200m": TUNED}
+    defaults = {"atari-200m": TUNED, "minatar-100k": {"learning_rate": 1e-3}}
 
     def td_errors(self, online: Network, target: Network, batch: Batch) -> Array:
         """Compute the TD errors of Double Q-learning (eq. 4).

@@ -27,6 +27,7 @@ class DQN(Method[S]):
     """DQN (Mnih et al. 2015), which learns one Q-value for each action by Q-learning with a target network."""
 
     settings_model = DQNSettings
+    defaults = {"minatar-100k": {"learning_rate": 3e-4}}
 
     def head(self, features: Array, actions: int) -> Prediction:
         """Predict Q-values with one hidden layer and an output layer.

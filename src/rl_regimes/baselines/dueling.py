@@ -61,7 +61,8 @@ class Dueling(DoubleQ[S]):
             "learning_rate": 6.25e-5,
             "max_gradient_norm": 10.0,
             "torso_gradient_scale": 2**-0.5,
-        }
+        },
+        "minatar-100k": {"learning_rate": 3e-4},
     }
 
     def head(self, features: Array, actions: int) -> Prediction:

@@ -43,6 +43,7 @@ class IQN(QRDQN[S]):
         | {"learning_rate": 5e-5, "learning_starts_steps": 20_000, "max_gradient_norm": 0.0},
         "control": {"quantiles": 8, "cosine_features": 16},
         "minatar": DISTRIBUTIONAL_MINATAR | {"quantiles": 8, "cosine_features": 32},
+        "minatar-100k": {"learning_rate": 1e-3},
     }
     representation = "implicit_quantile"
     """Quantiles at sampled levels."""

@@ -39,7 +39,10 @@ class Prioritized(DoubleQ[S]):
     """Prioritized replay (Schaul et al. 2016): `DoubleQ`, with transitions sampled by the size of their TD errors."""
 
     settings_model = PrioritizedSettings
-    defaults = {"atari-200m": TUNED | {"learning_rate": 6.25e-5, "optimizer_epsilon": 0.01 / 32**2 / 16}}
+    defaults = {
+        "atari-200m": TUNED | {"learning_rate": 6.25e-5, "optimizer_epsilon": 0.01 / 32**2 / 16},
+        "minatar-100k": {"learning_rate": 3e-4},
+    }
 
     def sampler(self, replay: Replay) -> ProportionalSampler:
         """Build the prioritized sampler.

@@ -38,6 +38,7 @@ class QRDQN(Method[S]):
         "atari-200m": DISTRIBUTIONAL_200M | {"learning_rate": 5e-5},
         "control": {"quantiles": 16},
         "minatar": DISTRIBUTIONAL_MINATAR | {"quantiles": 51},
+        "minatar-100k": {"learning_rate": 1e-3},
     }
     representation: ClassVar[Representation] = "quantile"
     """Quantiles at fixed levels."""

@@ -146,7 +146,7 @@ class TorchDQN:
 class Factory:
     def settings(self, regime: Regime) -> Settings:
         if regime.family == "minatar" and regime.version > 1:
-            low_data = {"update_every_steps": 1, "epsilon_decay_steps": 10_000}
+            low_data = {"update_every_steps": 1, "epsilon_decay_steps": 10_000, "learning_rate": 3e-4}
             return MINATAR.model_copy(update=low_data if (regime.trial_of or regime.name) == "minatar-100k" else {})
         return ATARI if regime.family == "atari" else Settings()
 

@@ -174,7 +174,10 @@ MINATAR_BUDGETS: dict[str, dict[str, Any]] = {
     "minatar-1m": {"epsilon_decay_steps": 100_000},
     "minatar-5m": {},
 }
-"""The changes that each MinAtar regime makes to the "minatar" defaults."""
+"""The changes that each MinAtar regime makes to the "minatar" defaults.
+
+In `minatar-100k`, each baseline's own `defaults` has the learning rate that baselines/minatar/tuning.toml found for it.
+"""
 
 DISTRIBUTIONAL_MINATAR = {"learning_rate": 1e-4}
 """The learning rate of the distributional agents in "Revisiting Rainbow"."""

@@ -6,7 +6,8 @@ therefore go on from that table on another machine. `regimes tune` on the same f
 """
 
 import sys
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,8 +23,9 @@ BASELINES = ("iqn", "qr-dqn", "c51", "prioritized", "dueling", "double-q", "dqn"
 COLUMNS = ["algorithm", "learning_rate", "regime", "task", "seed", "score"]
 
 
-def train_part(study, algorithm, task, rate):
+def train_part(study, part):
     """Return a row for each run of an algorithm's trial of one rate on one task."""
+    algorithm, task, rate = part
     search = study["tuning"] | {"spaces": {algorithm: {"learning_rate": [rate]}}}
     with TemporaryDirectory() as work:
         (path := Path(work, "part.toml")).write_text(tomlkit.dumps(study | {"tasks": [task], "tuning": search}))
@@ -47,8 +49,8 @@ def tune(folder):
     done = set(zip(scores.algorithm, scores.task, scores.learning_rate, strict=True))
     parts = product(BASELINES, study["tasks"], study["tuning"]["spaces"]["core"]["learning_rate"])
     with ProcessPoolExecutor(loky.cpu_count()) as pool:
-        for trained in as_completed([pool.submit(train_part, study, *part) for part in parts if part not in done]):
-            scores = pd.concat([scores, trained.result()]).sort_values(COLUMNS)
+        for trained in pool.map(partial(train_part, study), [part for part in parts if part not in done]):
+            scores = pd.concat([scores, trained]).sort_values(COLUMNS)
             scores.to_csv(table, index=False)
     found = merits(scores)
     print(found.round(3).assign(best=found.idxmax(axis=1)))

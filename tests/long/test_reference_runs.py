@@ -19,6 +19,7 @@ from rl_regimes.readers.references.packs import SHIPPED_FOLDER
 from rl_regimes.readers.study import read_study
 
 CONTROL = SHIPPED_FOLDER / "core-control-1"
+MINATAR = ROOT / "baselines/minatar"
 # Random play's score, and that of DrQ's unaugmented dueling agent (Yarats et al. 2021).
 PUBLISHED = {"kung_fu_master": (258.5, 2020.9), "road_runner": (11.5, 1491.9), "breakout": (1.7, 7.3)}
 TOO_SMALL = {"REG001", "COR001", "INT005"}  # One regime, one baseline and one seed.
@@ -82,6 +83,18 @@ def test_a_study_file_gives_the_runs_beside_it(registry, name, runs):
     plan = make_plan(read_study(folder / "study.toml", {}), registry)
     found = read_folder_state(plan, CONTROL if name == "control" else folder, registry)
     assert (len(found.finished), [run.task for cohort in found.pending() for run in cohort.runs]) == (runs, [])
+
+
+def test_every_minatar_run_is_one_that_its_study_plans_with_todays_settings(registry):
+    plan = make_plan(read_study(MINATAR / "study.toml", {}), registry)
+    finished = read_folder_state(plan, MINATAR, registry).finished  # This refuses a run with other settings.
+    assert finished
+    assert finished <= {run for cohort in plan.cohorts for run in cohort.runs}
+
+
+def test_a_sample_of_the_minatar_runs_replays():
+    findings = rl_regimes.check(MINATAR, replay_sample=100).findings
+    assert {each.status for each in findings if each.rule == "INT010"} == {"pass"}
 
 
 @pytest.mark.parametrize(("file", "runs"), [("table-1.toml", 7 * 26 * 5), ("atari-200m.toml", 7 * 57 * 5)])

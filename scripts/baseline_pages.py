@@ -18,8 +18,8 @@ SAMPLE_TASKS = {
     "atari-100k": "alien",
     "atari-200m": "alien",
     "control-high": "Acrobot-v1",
-    "minatar-100k": "minatar_breakout",
-    "minatar-1m": "minatar_breakout",
+    "minatar-100k": "minatar_seaquest",
+    "minatar-1m": "minatar_seaquest",
 }
 HEADERS = ["atari-100k, atari-1m", "atari-200m", "control-low, control-high", "minatar-100k", "minatar-1m"]
 
@@ -78,7 +78,7 @@ def page(algorithm, studies):
         "[The overview](../docs/baselines.md) gives their sources, and the departures that all seven share.",
         settings(algorithm),
         "## Capacity",
-        "With Alien's 18 actions on Atari, on Acrobot for control, and on Breakout for MinAtar.",
+        "With Alien's 18 actions on Atari, on Acrobot for control, and on Seaquest for MinAtar.",
         capacity(algorithm),
         "## Results",
         "From [the published runs](README.md), whose page says how far to trust them.",

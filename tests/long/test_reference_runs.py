@@ -92,6 +92,11 @@ def test_every_minatar_run_is_one_that_its_study_plans_with_todays_settings(regi
     assert finished <= {run for cohort in plan.cohorts for run in cohort.runs}
 
 
+def test_the_minatar_runs_count_as_unchanged_baselines():
+    entries = [entry for scope in rl_regimes.check(MINATAR).scope for entry in scope.entries]
+    assert {(entry.algorithm, entry.variant) for entry in entries} == {(name, False) for name in CORE}
+
+
 def test_a_sample_of_the_minatar_runs_replays():
     findings = rl_regimes.check(MINATAR, replay_sample=100).findings
     assert {each.status for each in findings if each.rule == "INT010"} == {"pass"}

@@ -166,7 +166,7 @@ class RegimeRuns:
     results: tuple[Result, ...]
     """The submission's own results, then the borrowed ones."""
     standard_capacity: Callable[[str, Iterable[str]], Capacity | None]
-    """Given an algorithm and tasks, returns its standard network's capacity on the task with the most actions."""
+    """Given an algorithm and tasks, returns its standard network's capacity on the task where it is largest."""
     loans: Mapping[str, BorrowedBaseline] = field(default_factory=dict)
     """The baselines that were borrowed, by algorithm."""
     refused_loans: tuple[BorrowedBaseline, ...] = ()
@@ -444,7 +444,7 @@ class Submission(ShownInNotebooks):
         Args:
             algorithm: The algorithm's name.
             benchmark: The regime's runs, from `benchmarks`.
-            tasks: The tasks to consider for `capacity = "standard"`. The one with the most actions is used.
+            tasks: The tasks to consider for `capacity = "standard"`. The one with the largest network is used.
 
         Returns:
             The declared capacity, or None if there is none.
@@ -469,6 +469,10 @@ class Submission(ShownInNotebooks):
         return measured.over(declared) if measured and declared else measured or declared
 
 
+def largest_capacity(capacities: Iterable[Capacity]) -> Capacity | None:
+    """Return the one that stands for several tasks. A network grows with a task's observations and with its actions."""
+    return max(capacities, key=lambda capacity: capacity.parameters or 0, default=None)
+
+
 def largest_measured_capacity(results: Iterable[Result]) -> Capacity | None:
-    measured = (result.run.capacity for result in results if result.run)
-    return max(measured, key=lambda capacity: capacity.parameters or 0, default=None)
+    return largest_capacity(result.run.capacity for result in results if result.run)

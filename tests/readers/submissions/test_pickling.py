@@ -11,7 +11,6 @@ from builders import CORE, declared, measured, table
 from crashes import with_failures
 
 import rl_regimes
-from rl_regimes.readers.submissions.definitions import Definitions
 
 
 def without_baselines(folder, **options):
@@ -54,14 +53,24 @@ def test_another_process_can_check_it_and_read_its_data_again(tmp_path):
     assert printed.decode().strip() == rl_regimes.check(submission, proposes="mine").model_dump_json()
 
 
-@pytest.mark.parametrize("tasks", [["pong"], ["pong", "alien"], ["breakout", "no such game"], ["no such game"], []])
-def test_the_standard_capacity_is_kept_for_tasks_that_were_not_run(tmp_path, registry, tasks):
+@pytest.mark.parametrize(
+    ("tasks", "largest"),
+    [
+        (["pong"], "pong"),
+        (["pong", "alien"], "alien"),
+        (["breakout", "no such game"], "breakout"),
+        (["no such game"], None),
+        ([], None),
+    ],
+)
+def test_the_standard_capacity_is_kept_for_tasks_that_were_not_run(tmp_path, registry, tasks, largest):
     submission = rl_regimes.load(table(tmp_path, "algorithm,task,score\na,pong,1"), regime="atari-100k")
     (benchmark,) = pickle.loads(pickle.dumps(submission)).benchmarks.values()
-    definitions, conditions = Definitions(submission.manifest, registry, ""), benchmark.results[0].conditions
-    for name in (*CORE, "a"):
-        expected = definitions.standard_capacity(benchmark.regime, conditions, name, tasks)
+    spec = largest and registry.families["atari"].spec(largest, benchmark.regime.conditions)
+    for name in CORE:
+        expected = spec and registry.algorithms[name].standard_capacity(benchmark.regime, spec)
         assert benchmark.standard_capacity(name, iter(tasks)) == expected
+    assert benchmark.standard_capacity("a", iter(tasks)) is None
 
 
 def test_a_standard_capacity_that_raises_harms_only_those_who_ask_for_it(tmp_path, registry):

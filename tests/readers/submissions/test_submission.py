@@ -126,6 +126,15 @@ def test_standard_capacity_is_taken_at_the_suites_most_actions(tmp_path):
     assert rl_regimes.leaderboard(tmp_path).boards[0].rows[0].capacity.parameters == 3_300_019
 
 
+def test_standard_capacity_is_taken_at_the_largest_observation_if_the_actions_are_alike(tmp_path):
+    table(tmp_path, "algorithm,game,score\ndqn,minatar_asterix,1\ndqn,minatar_seaquest,1\ndqn,minatar_space_invaders,9")
+    manifest = 'protocol = "2.0"\nscores = ["scores.csv"]\nalgorithms.dqn.capacity = "standard"\n[regimes.minatar-1m]'
+    table(tmp_path, manifest, "submission.toml")
+    # Seaquest has 10 channels and 6 actions. 16 filters of 3 x 3 leave 8 x 8 positions for 128 hidden units.
+    seaquest = (10 * 9 + 1) * 16 + (8 * 8 * 16 + 1) * 128 + (128 + 1) * 6
+    assert rl_regimes.leaderboard(tmp_path).boards[0].rows[0].capacity.parameters == seaquest
+
+
 def test_a_flag_does_not_relabel_what_the_manifest_declares(tmp_path):
     table(tmp_path, "algorithm,game,score\ndqn,pong,1")
     table(tmp_path, 'protocol = "1.0"\nscores = ["scores.csv"]\n[regimes.atari-200m]', "submission.toml")

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 from rl_regimes.plugins import Capacity, Conditions, Regime
 from rl_regimes.readers.submissions.definitions import Definitions
 from rl_regimes.schemas.files.manifest import is_at_least
+from rl_regimes.schemas.submission import largest_capacity
 from rl_regimes.utils.deferred import Deferred
 
 Value = TypeVar("Value")
@@ -18,7 +19,7 @@ class _Table(NamedTuple):
 
     actions: Mapping[str, int | Exception]
     """The number of actions of each task of the regime's family."""
-    capacities: Mapping[str, Mapping[str, Capacity | Exception | None]]
+    capacities: Mapping[str, Mapping[str, Capacity | Exception]]
     """By algorithm, then by task."""
 
 
@@ -33,8 +34,8 @@ class StandardCapacities:
         if algorithm not in capacities:
             return None
         known = [task for task in tasks if task in actions]
-        largest = max(known, key=lambda task: _unless_failed(actions[task]), default=None)
-        return None if largest is None else _unless_failed(capacities[algorithm][largest])
+        known.sort(key=lambda task: -_unless_failed(actions[task]))  # This decides between networks of one size.
+        return largest_capacity(_unless_failed(capacities[algorithm][task]) for task in known)
 
 
 def standard_capacities(regime: Regime | None, conditions: Conditions, definitions: Definitions) -> StandardCapacities:
@@ -50,20 +51,21 @@ def _table(regime: Regime | None, conditions: Conditions, definitions: Definitio
     if is_at_least(definitions.manifest.protocol, "2.0") and not definitions.registry.families.is_built_in(family.name):
         return _Table({}, {})
     actions: dict[str, int | Exception] = {}
-    capacities: dict[str, dict[str, Capacity | Exception | None]] = {
-        name: {} for name, algorithm in definitions.registry.algorithms.items() if algorithm.standard_capacity
-    }
+    algorithms = definitions.registry.algorithms
+    formulas = {name: each.standard_capacity for name, each in algorithms.items() if each.standard_capacity}
+    capacities: dict[str, dict[str, Capacity | Exception]] = {name: {} for name in formulas}
     for task in family.tasks:
         try:
-            actions[task] = family.spec(task, conditions.over(regime.conditions)).actions
+            spec = family.spec(task, conditions.over(regime.conditions))
         except Exception as error:
             actions[task] = error
             continue
-        for name, by_task in capacities.items():
+        actions[task] = spec.actions
+        for name, formula in formulas.items():
             try:
-                by_task[task] = definitions.standard_capacity(regime, conditions, name, [task])
+                capacities[name][task] = formula(regime, spec)
             except Exception as error:
-                by_task[task] = error
+                capacities[name][task] = error
     return _Table(actions, capacities)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 
-from rl_regimes.plugins import Capacity, Conditions, ReferenceTable, Regime, Suite
+from rl_regimes.plugins import Conditions, ReferenceTable, Regime, Suite
 from rl_regimes.plugins.minatar_plugin import as_defined_in
 from rl_regimes.plugins.registry import Registry
 from rl_regimes.readers.submissions.task_names import family_of, unknown_task
@@ -184,16 +184,6 @@ class Definitions:
     def frames_per_step(self, family: str) -> int:
         known = self.registry.families.get(family)
         return known.frames_per_step if known else 1
-
-    def standard_capacity(
-        self, regime: Regime | None, conditions: Conditions, algorithm: str, tasks: Iterable[str]
-    ) -> Capacity | None:
-        known = self.registry.algorithms.get(algorithm)
-        family = self.registry.families.get(regime.family) if regime else None
-        if not (regime and family and known and known.standard_capacity):
-            return None
-        specs = [family.spec(task, conditions.over(regime.conditions)) for task in tasks if task in family.tasks]
-        return known.standard_capacity(regime, max(specs, key=lambda spec: spec.actions)) if specs else None
 
 
 def _in_own_terms(manifest: Manifest, registry: Registry) -> Registry:

@@ -169,7 +169,7 @@ def render_capacity(analysis: CapacityAnalysis, markup: Markup) -> str:
         blocks += _section(section, markup, *_table(columns, markup, text_columns=2))
     method = (
         "The values column gives the value representation and its outputs per action. Sizes are for the task with the "
-        "most actions."
+        "largest network."
     )
     return _with_legend(blocks, analysis, markup, method)
 

@@ -19,7 +19,7 @@ class Capacity(Model):
     """
 
     parameters: PositiveInt | None = None
-    """The number of trainable parameters in the acting network, on the suite's task with the most actions."""
+    """The number of trainable parameters in the acting network, on the suite's task where it is largest."""
     representation: Representation | None = None
     """The form of the value estimate: `scalar`, `categorical`, `quantile`, `implicit_quantile` or `other`."""
     outputs_per_action: PositiveInt | None = None

@@ -5,7 +5,7 @@ import re
 import runpy
 import statistics
 from collections import defaultdict
-from itertools import combinations
+from itertools import chain, combinations
 
 import pytest
 from builders import BUDGETS, CORE, SCALES
@@ -22,6 +22,14 @@ CONTROL = SHIPPED_FOLDER / "core-control-1"
 MINATAR = ROOT / "baselines/minatar"
 # Random play's score, and that of DrQ's unaugmented dueling agent (Yarats et al. 2021).
 PUBLISHED = {"kung_fu_master": (258.5, 2020.9), "road_runner": (11.5, 1491.9), "breakout": (1.7, 7.3)}
+# Random play's score and the reference, as docs/minatar.md gives them.
+MINATAR_SCALES = {
+    "asterix": (0.51, 17),
+    "breakout": (0.54, 10),
+    "freeway": (0.14, 50),
+    "seaquest": (0.11, 20),
+    "space_invaders": (2.76, 44),
+}
 TOO_SMALL = {"REG001", "COR001", "INT005"}  # One regime, one baseline and one seed.
 
 
@@ -95,6 +103,41 @@ def test_every_minatar_run_is_one_that_its_study_plans_with_todays_settings(regi
 def test_the_minatar_runs_count_as_unchanged_baselines():
     entries = [entry for scope in rl_regimes.check(MINATAR).scope for entry in scope.entries]
     assert {(entry.algorithm, entry.variant) for entry in entries} == {(name, False) for name in CORE}
+
+
+def test_the_page_gives_the_minatar_scores_at_the_small_budget():
+    page, scores = (ROOT / "baselines/README.md").read_text(), defaultdict(lambda: defaultdict(list))
+    for path in MINATAR.glob("runs/minatar-100k__*.json"):
+        run = json.loads(path.read_text())
+        random, reference = MINATAR_SCALES[run["task"].removeprefix("minatar_")]
+        scores[run["algorithm"]][run["task"]].append(
+            (statistics.mean(final_scores(run)) - random) / (reference - random)
+        )
+    (board,) = rl_regimes.leaderboard(MINATAR, regime="minatar-100k").boards
+    assert {row.algorithm for row in board.rows} == set(CORE)
+    for row in board.rows:
+        games = list(scores[row.algorithm].values())
+        assert list(map(len, games)) == [5] * 5
+        means, middle = list(map(statistics.mean, games)), sorted(chain(*games))[6:-6]
+        by_hand = {"median": statistics.median(means), "mean": statistics.mean(means), "iqm": statistics.mean(middle)}
+        cells = [
+            f"{by_hand[name]:.3f} ({row.metrics[name].low:.3f} to {row.metrics[name].high:.3f})" for name in by_hand
+        ]
+        assert f"| `{row.algorithm}` | {' | '.join(cells)} |" in page
+
+
+def test_the_page_gives_duelings_only_clear_lead_over_a_distributional_baseline():
+    clear = [
+        f"`{row.rival}` in {metric.upper()}, {lead.value:.3f} ({lead.low:.3f} to {lead.high:.3f})"
+        for metric in ("median", "mean", "iqm")
+        for section in rl_regimes.analyze.gain(
+            MINATAR, algorithm="dueling", regime="minatar-100k", metric=metric
+        ).sections
+        for row in section.rows
+        if row.rival in ("c51", "qr-dqn", "iqn") and (lead := row.difference).low * lead.high > 0
+    ]
+    assert len(clear) == 1
+    assert clear[0] in (ROOT / "baselines/README.md").read_text()
 
 
 def test_a_sample_of_the_minatar_runs_replays():

@@ -5,21 +5,13 @@ import statistics
 from itertools import product
 
 import pytest
-from builders import CORE
+from builders import CORE, MINATAR_SCALES
 from manual import ROOT
 
 from rl_regimes.harness.planning.plan import default_settings
 from rl_regimes.plugins.minatar_plugin import with_version_1
 
 RATES = (1e-4, 3e-4, 1e-3)
-# Random play's score and the reference score, as docs/minatar.md gives them.
-SCALES = {
-    "minatar_asterix": (0.51, 17),
-    "minatar_breakout": (0.54, 10),
-    "minatar_freeway": (0.14, 50),
-    "minatar_seaquest": (0.11, 20),
-    "minatar_space_invaders": (2.76, 44),
-}
 
 
 def settings_of(name, regime, registry):
@@ -30,10 +22,10 @@ def merits(name):
     """The mean normalised score of each rate, which must have been tried once on each game."""
     with (ROOT / "baselines/minatar/tuning.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row["algorithm"] == name]
-    assert sorted((float(row["learning_rate"]), row["task"]) for row in rows) == list(product(RATES, SCALES))
+    assert sorted((float(row["learning_rate"]), row["task"]) for row in rows) == list(product(RATES, MINATAR_SCALES))
     scores = {(float(row["learning_rate"]), row["task"]): float(row["score"]) for row in rows}
     return {
-        rate: statistics.mean((scores[rate, task] - low) / (high - low) for task, (low, high) in SCALES.items())
+        rate: statistics.mean((scores[rate, task] - low) / (high - low) for task, (low, high) in MINATAR_SCALES.items())
         for rate in RATES
     }
 

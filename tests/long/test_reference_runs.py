@@ -8,7 +8,7 @@ from collections import defaultdict
 from itertools import chain, combinations
 
 import pytest
-from builders import BUDGETS, CORE, SCALES
+from builders import BUDGETS, CORE, MINATAR_SCALES, SCALES
 from manual import ROOT
 
 import rl_regimes
@@ -22,14 +22,6 @@ CONTROL = SHIPPED_FOLDER / "core-control-1"
 MINATAR = ROOT / "baselines/minatar"
 # Random play's score, and that of DrQ's unaugmented dueling agent (Yarats et al. 2021).
 PUBLISHED = {"kung_fu_master": (258.5, 2020.9), "road_runner": (11.5, 1491.9), "breakout": (1.7, 7.3)}
-# Random play's score and the reference, as docs/minatar.md gives them.
-MINATAR_SCALES = {
-    "asterix": (0.51, 17),
-    "breakout": (0.54, 10),
-    "freeway": (0.14, 50),
-    "seaquest": (0.11, 20),
-    "space_invaders": (2.76, 44),
-}
 TOO_SMALL = {"REG001", "COR001", "INT005"}  # One regime, one baseline and one seed.
 
 
@@ -109,7 +101,7 @@ def test_the_page_gives_the_minatar_scores_at_the_small_budget():
     page, scores = (ROOT / "baselines/README.md").read_text(), defaultdict(lambda: defaultdict(list))
     for path in MINATAR.glob("runs/minatar-100k__*.json"):
         run = json.loads(path.read_text())
-        random, reference = MINATAR_SCALES[run["task"].removeprefix("minatar_")]
+        random, reference = MINATAR_SCALES[run["task"]]
         scores[run["algorithm"]][run["task"]].append(
             (statistics.mean(final_scores(run)) - random) / (reference - random)
         )

@@ -12,6 +12,14 @@ CONDITIONS = {"score_kind": "final", "sticky_action_probability": 0.0, "eval_eps
 COSTS = {"flops_per_action": 2000, "flops_per_update": 256_000, "updates_per_step": 1}
 BUDGETS = {"control-low": 1_500, "control-high": 15_000}
 SCALES = {"CartPole-v1": (22.1, 475.0), "Acrobot-v1": (-498.8, -100.0)}
+# Random play's score and the reference score, as docs/minatar.md gives them.
+MINATAR_SCALES = {
+    "minatar_asterix": (0.51, 17),
+    "minatar_breakout": (0.54, 10),
+    "minatar_freeway": (0.14, 50),
+    "minatar_seaquest": (0.11, 20),
+    "minatar_space_invaders": (2.76, 44),
+}
 
 # The normalised score of every run, and so every metric but the optimality gap.
 LEVELS = dict(zip(CORE, (0.1, 0.2, 0.5, 0.3, 0.4, 0.25, 0.15), strict=True)) | {"mine": 0.6}

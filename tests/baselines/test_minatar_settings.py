@@ -37,7 +37,8 @@ def test_the_larger_budgets_have_the_settings_of_revisiting_rainbow(registry, na
     assert (found.n_step, found.update_every_steps, found.target_sync_updates * 4) == (1, 4, 1_000)
     assert (found.learning_starts_steps, found.replay_capacity_steps) == (1_000, 100_000)
     assert (found.optimizer, found.optimizer_epsilon) == ("adam", 3.125e-4)
-    assert found.learning_rate == (1e-4 if name in ("c51", "qr-dqn", "iqn") else 2.5e-4)
+    # C51's rate is a listed departure: it is that of Bellemare et al. 2017.
+    assert found.learning_rate == (1e-4 if name in ("qr-dqn", "iqn") else 2.5e-4)
 
 
 @pytest.mark.parametrize("name", CORE)

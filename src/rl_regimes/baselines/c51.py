@@ -13,7 +13,7 @@ from rl_regimes.baselines.common.factory import MethodFactory
 from rl_regimes.baselines.common.method import Losses, Method, Network
 from rl_regimes.baselines.common.networks.layers import Prediction, stream
 from rl_regimes.baselines.common.replay import Batch
-from rl_regimes.baselines.common.settings import DISTRIBUTIONAL_200M, DISTRIBUTIONAL_MINATAR, Settings
+from rl_regimes.baselines.common.settings import DISTRIBUTIONAL_200M, Settings
 from rl_regimes.schemas.definitions.capacity import Representation
 
 
@@ -38,7 +38,8 @@ class C51(Method[S]):
         # A reward of 1 or -1 at every step, discounted by 0.99, sums to 100 at most.
         "control": {"max_value": 100.0},
         # The quickest scoring is Space Invaders', at one shot in 5 steps, which discounts to about 20.
-        "minatar": DISTRIBUTIONAL_MINATAR | {"max_value": 20.0},
+        # The rate stays 2.5e-4, as in C51's paper. At Rainbow's 1e-4, C51 hardly learns Seaquest.
+        "minatar": {"max_value": 20.0},
         "minatar-100k": {"learning_rate": 1e-3},
     }
     representation: ClassVar[Representation] = "categorical"

@@ -18,7 +18,7 @@ from rl_regimes.baselines.common.factory import MethodFactory
 from rl_regimes.baselines.common.method import Losses, Network
 from rl_regimes.baselines.common.networks.layers import Prediction, dense, stream
 from rl_regimes.baselines.common.replay import Batch
-from rl_regimes.baselines.common.settings import DISTRIBUTIONAL_200M, DISTRIBUTIONAL_MINATAR
+from rl_regimes.baselines.common.settings import DISTRIBUTIONAL_200M, QUANTILE_MINATAR
 from rl_regimes.baselines.qr_dqn import QRDQN, QRDQNSettings
 
 
@@ -42,7 +42,7 @@ class IQN(QRDQN[S]):
         "atari-200m": DISTRIBUTIONAL_200M
         | {"learning_rate": 5e-5, "learning_starts_steps": 20_000, "max_gradient_norm": 0.0},
         "control": {"quantiles": 8, "cosine_features": 16},
-        "minatar": DISTRIBUTIONAL_MINATAR | {"quantiles": 8, "cosine_features": 32},
+        "minatar": QUANTILE_MINATAR | {"quantiles": 8, "cosine_features": 32},
         "minatar-100k": {"learning_rate": 1e-3},
     }
     representation = "implicit_quantile"

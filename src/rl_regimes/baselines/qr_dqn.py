@@ -16,7 +16,7 @@ from rl_regimes.baselines.common.factory import MethodFactory
 from rl_regimes.baselines.common.method import Losses, Method, Network
 from rl_regimes.baselines.common.networks.layers import Prediction, stream
 from rl_regimes.baselines.common.replay import Batch
-from rl_regimes.baselines.common.settings import DISTRIBUTIONAL_200M, DISTRIBUTIONAL_MINATAR, Settings
+from rl_regimes.baselines.common.settings import DISTRIBUTIONAL_200M, QUANTILE_MINATAR, Settings
 from rl_regimes.schemas.definitions.capacity import Representation
 
 
@@ -37,7 +37,7 @@ class QRDQN(Method[S]):
     defaults = {
         "atari-200m": DISTRIBUTIONAL_200M | {"learning_rate": 5e-5},
         "control": {"quantiles": 16},
-        "minatar": DISTRIBUTIONAL_MINATAR | {"quantiles": 51},
+        "minatar": QUANTILE_MINATAR | {"quantiles": 51},
         "minatar-100k": {"learning_rate": 1e-3},
     }
     representation: ClassVar[Representation] = "quantile"

@@ -50,8 +50,9 @@ def presets(*, everywhere: dict[str, Any], on_atari: dict[str, Any]) -> dict[str
     """Return an algorithm's `defaults`. They are equal in every Atari regime, so that only the budget differs."""
     everywhere = {"priority_exponent": 0.5, "n_step": 3} | everywhere
     atari = ATARI | everywhere | on_atari
-    others = {preset: {**C51.defaults[preset], **everywhere} for preset in ("control", "minatar")}
-    return {"atari-100k": atari, "atari-200m": atari, **others}
+    control = {**C51.defaults["control"], **everywhere}
+    minatar = {**C51.defaults["minatar"], "learning_rate": 1e-4, **everywhere}  # As in "Revisiting Rainbow".
+    return {"atari-100k": atari, "atari-200m": atari, "control": control, "minatar": minatar}
 
 
 ATARI = {

@@ -179,8 +179,8 @@ MINATAR_BUDGETS: dict[str, dict[str, Any]] = {
 In `minatar-100k`, each baseline's own `defaults` has the learning rate that baselines/minatar/tuning.toml found for it.
 """
 
-DISTRIBUTIONAL_MINATAR = {"learning_rate": 1e-4}
-"""The learning rate of the distributional agents in "Revisiting Rainbow"."""
+QUANTILE_MINATAR = {"learning_rate": 1e-4}
+"""The learning rate of QR-DQN and IQN in "Revisiting Rainbow"."""
 
 DISTRIBUTIONAL_200M = {
     "final_epsilon": 0.01,

@@ -132,6 +132,21 @@ def test_the_page_gives_duelings_only_clear_lead_over_a_distributional_baseline(
     assert clear[0] in (ROOT / "baselines/README.md").read_text()
 
 
+@pytest.mark.parametrize("task", MINATAR_SCALES)
+def test_the_page_gives_dqns_curve_which_ends_above_the_published_one(task):
+    page = (ROOT / "baselines/README.md").read_text()
+    runs = [json.loads(path.read_text()) for path in MINATAR.glob(f"runs/minatar-1m__dqn__{task}__*.json")]
+    scores = defaultdict(list)
+    for evaluation in chain(*(run["evaluations"] for run in runs)):
+        scores[evaluation["step"]] += [episode["score"] for episode in evaluation["episodes"]]
+    curve = [statistics.mean(scores[step]) for step in range(200_000, 1_000_001, 200_000)]
+    game = task.removeprefix("minatar_").replace("_", " ").title()
+    ours, published = re.search(rf"\| {game} \| `dqn` \| (.*) \|\n\| \| Published .* (\S+) \|", page).groups()
+    assert ours == " | ".join(f"{score:.1f}" for score in curve)
+    assert curve[-1] > float(published)
+    assert f"the mean of {len(runs)} seeds in `minatar-1m`" in page
+
+
 def test_a_sample_of_the_minatar_runs_replays():
     findings = rl_regimes.check(MINATAR, replay_sample=100).findings
     assert {each.status for each in findings if each.rule == "INT010"} == {"pass"}

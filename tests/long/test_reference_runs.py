@@ -147,6 +147,20 @@ def test_the_page_gives_dqns_curve_which_ends_above_the_published_one(task):
     assert f"the mean of {len(runs)} seeds in `minatar-1m`" in page
 
 
+def test_the_page_gives_the_seaquest_scores_behind_its_warning_about_iqn():
+    def scores(*algorithms):
+        paths = (
+            MINATAR / f"runs/minatar-1m__{algorithm}__minatar_seaquest__seed{seed}.json"
+            for algorithm in algorithms
+            for seed in (0, 1)
+        )
+        return [statistics.mean(final_scores(json.loads(path.read_text()))) for path in paths]
+
+    page, scalar = (ROOT / "baselines/README.md").read_text(), scores("dqn", "double-q", "dueling", "prioritized")
+    assert "{:.1f} and {:.1f}, while `qr-dqn` scores {:.1f} and {:.1f}".format(*scores("iqn", "qr-dqn")) in page
+    assert f"the four scalar baselines score {min(scalar):.1f} to {max(scalar):.1f}" in page
+
+
 def test_a_sample_of_the_minatar_runs_replays():
     findings = rl_regimes.check(MINATAR, replay_sample=100).findings
     assert {each.status for each in findings if each.rule == "INT010"} == {"pass"}

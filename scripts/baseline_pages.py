@@ -62,7 +62,8 @@ def changes(algorithm, board, runs):
 
 
 def place(row, board):
-    return f"{row.rank} of {len(board.rows)}" if row.rank and len(board.rows) > 1 else "-"
+    ranked = sum(each.rank is not None for each in board.rows)
+    return f"{row.rank} of {ranked}" if row.rank and ranked > 1 else "-"
 
 
 def page(algorithm, studies):

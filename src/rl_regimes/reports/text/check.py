@@ -50,7 +50,7 @@ def render_report(report: Report, markup: Markup) -> str:
 def render_warnings(report: Report, markup: Markup) -> str:
     """Return the problems of a planned study, which `run` prints before it trains, or "" if there are none."""
     sections = list(_section_blocks(report, markup))
-    opening = f"Once trained, this submission will be {VERDICTS[report.verdict]} at best. Training goes ahead."
+    opening = f"Once trained, this submission will be {VERDICTS[report.verdict]} at best. It can still be trained."
     if report.verdict == "compliant":
         opening = "This study can be compliant, with these warnings."
     return "\n\n".join([markup.paragraph(opening), *sections]) + "\n" if sections else ""

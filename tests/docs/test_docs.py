@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import shlex
 import tomllib
 from importlib import import_module
 from types import ModuleType
@@ -65,7 +66,9 @@ def test_a_wrong_command_or_flag_is_noticed():
 
 def test_the_readmes_commands_for_an_algorithm_are_the_tutorials():
     readme, tutorial = (commands(page) for page in ("README.md", "docs/new-plugin.md"))
-    assert [each for each in readme if each in tutorial] == commands("README.md", 4)
+    install, *steps = commands("README.md", 1)
+    assert [each for each in readme if each in tutorial] == steps
+    assert f"`{shlex.join(install)}`".replace("'", '"') in (ROOT / "docs/new-plugin.md").read_text()
 
 
 def test_the_manifests_read(tmp_path):

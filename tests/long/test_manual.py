@@ -33,7 +33,7 @@ TESTED_APART = {
     "plugins/torch_dqn/README.md": "tests/peers/test_torch_page.py",
 }
 # The README's others are make's and the tutorial's. The second block on packs needs a GPU.
-BLOCKS = {"README.md": (1, 2, 3), "docs/packs.md": (0,)}
+BLOCKS = {"README.md": (2, 3, 4), "docs/packs.md": (0,)}
 NOT_COMPLIANT = re.compile(
     r"check (examples/drq\S*|protocol/conformance/\S+|yarats2021|table.csv|trial|paper|study)( |$)"
 )

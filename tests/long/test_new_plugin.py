@@ -43,7 +43,7 @@ def test_the_tutorial(tmp_path):
     shell = Shell(tmp_path)
     # Renamed, since whoever followed the tutorial has a my-agent installed.
     steps = [block.replace("my-agent", "an-agent").splitlines() for block in blocks(TUTORIAL, "sh")]
-    start, (contract, tests), (plan, run, check, rank), (remove, run_again) = steps
+    start, (contract, tests), (plan, run, check, rank), (remove, run_again), (minatar, *_) = steps
 
     for line in start:
         shell(line)
@@ -55,6 +55,9 @@ def test_the_tutorial(tmp_path):
     assert "20 runs: 0 already finished, 20 to train" in shell(run)
     assert "custom" not in shell(check)
     assert len(re.findall(r"^ *[1-8] +([+-]?\d +)?an-agent ", shell(rank), re.MULTILINE)) == 2
+
+    # A plan is judged without training, which on MinAtar would take hours.
+    assert "30 runs: 0 already finished, 30 to train" in shell(f"{minatar} --dry-run")
 
     (edit,) = blocks(TUTORIAL, "python")
     (shell.folder / "src/rl_regimes_an_agent/method.py").write_text(edit)

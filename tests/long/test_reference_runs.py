@@ -19,7 +19,7 @@ from rl_regimes.readers.references.packs import SHIPPED_FOLDER
 from rl_regimes.readers.study import read_study
 
 CONTROL = SHIPPED_FOLDER / "core-control-1"
-MINATAR = ROOT / "baselines/minatar"
+MINATAR = SHIPPED_FOLDER / "core-minatar-1"
 # Random play's score, and that of DrQ's unaugmented dueling agent (Yarats et al. 2021).
 PUBLISHED = {"kung_fu_master": (258.5, 2020.9), "road_runner": (11.5, 1491.9), "breakout": (1.7, 7.3)}
 TOO_SMALL = {"REG001", "COR001", "INT005"}  # One regime, one baseline and one seed.
@@ -85,11 +85,19 @@ def test_a_study_file_gives_the_runs_beside_it(registry, name, runs):
     assert (len(found.finished), [run.task for cohort in found.pending() for run in cohort.runs]) == (runs, [])
 
 
-def test_every_minatar_run_is_one_that_its_study_plans_with_todays_settings(registry):
-    plan = make_plan(read_study(MINATAR / "study.toml", {}), registry)
-    finished = read_folder_state(plan, MINATAR, registry).finished  # This refuses a run with other settings.
-    assert finished
-    assert finished <= {run for cohort in plan.cohorts for run in cohort.runs}
+@pytest.mark.parametrize(("regime", "seeds"), [("minatar-100k", 5), ("minatar-1m", 3)])
+def test_the_minatar_study_gives_the_packs_runs_with_todays_settings(registry, regime, seeds):
+    study = read_study(ROOT / "baselines/minatar/study.toml", {"regimes": [regime], "seeds": seeds})
+    found = read_folder_state(make_plan(study, registry), MINATAR, registry)  # This refuses a run with other settings.
+    assert list(found.pending()) == []
+    assert len(list(MINATAR.glob(f"runs/{regime}__*"))) == 7 * 5 * seeds
+
+
+def test_the_minatar_pack_is_compliant_small_and_above_random():
+    report = rl_regimes.check("core-minatar")
+    assert report.verdict == "compliant"
+    assert {each.status for each in report.findings if each.rule == "COR011"} == {"pass"}
+    assert sum(path.stat().st_size for path in MINATAR.rglob("*.*")) < 15e6
 
 
 def test_the_minatar_runs_count_as_unchanged_baselines():
@@ -97,25 +105,60 @@ def test_the_minatar_runs_count_as_unchanged_baselines():
     assert {(entry.algorithm, entry.variant) for entry in entries} == {(name, False) for name in CORE}
 
 
-def test_the_page_gives_the_minatar_scores_at_the_small_budget():
-    page, scores = (ROOT / "baselines/README.md").read_text(), defaultdict(lambda: defaultdict(list))
-    for path in MINATAR.glob("runs/minatar-100k__*.json"):
+def minatar_episodes(regime):
+    """[algorithm][game]: the final episodes' scores of each run."""
+    found = defaultdict(lambda: defaultdict(list))
+    for path in sorted(MINATAR.glob(f"runs/{regime}__*.json")):
         run = json.loads(path.read_text())
-        random, reference = MINATAR_SCALES[run["task"]]
-        scores[run["algorithm"]][run["task"]].append(
-            (statistics.mean(final_scores(run)) - random) / (reference - random)
-        )
-    (board,) = rl_regimes.leaderboard(MINATAR, regime="minatar-100k").boards
+        found[run["algorithm"]][run["task"]].append(final_scores(run))
+    return found
+
+
+def minatar_metrics(regime):
+    """[algorithm][metric], worked out from the files."""
+    metrics = {}
+    for algorithm, by_game in minatar_episodes(regime).items():
+        games = [
+            [(statistics.mean(run) - random) / (reference - random) for run in by_game[game]]
+            for game, (random, reference) in MINATAR_SCALES.items()
+        ]
+        means, runs = list(map(statistics.mean, games)), sorted(chain(*games))
+        middle = runs[len(runs) // 4 : -(len(runs) // 4)]
+        metrics[algorithm] = {
+            "median": statistics.median(means),
+            "mean": statistics.mean(means),
+            "iqm": statistics.mean(middle),
+        }
+    return metrics
+
+
+@pytest.mark.parametrize("regime", ["minatar-100k", "minatar-1m"])
+def test_the_page_gives_the_minatar_scores(regime):
+    page, metrics = (ROOT / "baselines/README.md").read_text(), minatar_metrics(regime)
+    (board,) = rl_regimes.leaderboard(MINATAR, regime=regime).boards
     assert {row.algorithm for row in board.rows} == set(CORE)
     for row in board.rows:
-        games = list(scores[row.algorithm].values())
-        assert list(map(len, games)) == [5] * 5
-        means, middle = list(map(statistics.mean, games)), sorted(chain(*games))[6:-6]
-        by_hand = {"median": statistics.median(means), "mean": statistics.mean(means), "iqm": statistics.mean(middle)}
+        by_hand = metrics[row.algorithm]
         cells = [
             f"{by_hand[name]:.3f} ({row.metrics[name].low:.3f} to {row.metrics[name].high:.3f})" for name in by_hand
         ]
         assert f"| `{row.algorithm}` | {' | '.join(cells)} |" in page
+
+
+@pytest.mark.parametrize(
+    ("metric", "sentence"),
+    [
+        ("median", "By the median, {pairs} of the 21 pairs change places and Kendall's tau is {tau:.2f}."),
+        ("mean", "By the mean, {pairs} pairs change places"),
+        ("iqm", "by the IQM, {pairs}."),
+    ],
+)
+def test_the_page_counts_the_minatar_reversals_and_none_is_significant(metric, sentence):
+    budgets = minatar_metrics("minatar-100k"), minatar_metrics("minatar-1m")
+    pairs = sum(len({each[a][metric] > each[b][metric] for each in budgets}) == 2 for a, b in combinations(CORE, 2))
+    assert sentence.format(pairs=pairs, tau=1 - 2 * pairs / 21) in (ROOT / "baselines/README.md").read_text()
+    (shift,) = rl_regimes.analyze.ranks(MINATAR, metric=metric).shifts
+    assert [each.significant for each in shift.reversals] == [False] * pairs
 
 
 def test_the_page_gives_duelings_only_clear_lead_over_a_distributional_baseline():
@@ -147,18 +190,26 @@ def test_the_page_gives_dqns_curve_which_ends_above_the_published_one(task):
     assert f"the mean of {len(runs)} seeds in `minatar-1m`" in page
 
 
-def test_the_page_gives_the_seaquest_scores_behind_its_warning_about_iqn():
-    def scores(*algorithms):
-        paths = (
-            MINATAR / f"runs/minatar-1m__{algorithm}__minatar_seaquest__seed{seed}.json"
-            for algorithm in algorithms
-            for seed in (0, 1)
-        )
-        return [statistics.mean(final_scores(json.loads(path.read_text()))) for path in paths]
+def test_every_run_of_a_million_steps_is_above_random_as_the_page_says():
+    page = (ROOT / "baselines/README.md").read_text()
+    for algorithm, by_game in minatar_episodes("minatar-1m").items():
+        for game, (random, _) in MINATAR_SCALES.items():
+            for run in by_game[game]:
+                assert statistics.mean(run) - random > 5 * statistics.stdev(run) / len(run) ** 0.5, (algorithm, game)
+        means = (f"{statistics.mean(chain(*runs)):.1f}" for runs in by_game.values())
+        assert f"| `{algorithm}` | {' | '.join(means)} |" in page
 
-    page, scalar = (ROOT / "baselines/README.md").read_text(), scores("dqn", "double-q", "dueling", "prioritized")
-    assert "{:.1f} and {:.1f}, while `qr-dqn` scores {:.1f} and {:.1f}".format(*scores("iqn", "qr-dqn")) in page
-    assert f"the four scalar baselines score {min(scalar):.1f} to {max(scalar):.1f}" in page
+
+def test_the_page_gives_the_seaquest_scores_behind_its_warning_about_iqn():
+    episodes = minatar_episodes("minatar-1m")
+
+    def spread(*algorithms):
+        scores = [statistics.mean(run) for name in algorithms for run in episodes[name]["minatar_seaquest"]]
+        return f"{min(scores):.1f} to {max(scores):.1f}"
+
+    scalar = spread("dqn", "double-q", "dueling", "prioritized")
+    sentence = f"score {spread('iqn')}, `qr-dqn`'s {spread('qr-dqn')}, and those of the four scalar baselines {scalar}."
+    assert sentence in (ROOT / "baselines/README.md").read_text()
 
 
 def test_a_sample_of_the_minatar_runs_replays():

@@ -66,7 +66,10 @@ def shelf(tmp_path, monkeypatch):
 
 
 def test_released_editions_are_never_edited():
-    released = {"core-control-1": "833f739198d333cbbbd5cf18b90ea4d3417b977ada7a38623cf6d27a29859ca7"}
+    released = {
+        "core-control-1": "833f739198d333cbbbd5cf18b90ea4d3417b977ada7a38623cf6d27a29859ca7",
+        "core-minatar-1": "ee5dc272443060d46f7e47e470a52b46a8089d5d5b27bfa4dce8c1fc85b5bfb1",
+    }
     assert {pack.folder.name: pack.sha256 for pack in packs.shipped_packs()} == released
     assert {pack.folder.name: submission_hash(pack.folder) for pack in packs.shipped_packs()} == released
 

@@ -300,7 +300,8 @@ def test_a_plugins_rule_does_not_pass_for_one_of_the_standards(tmp_path, registr
 def test_with_no_path_the_site_has_everything_that_is_bundled_and_every_link_leads_somewhere(tmp_path, regimes):
     assert regimes("leaderboard", "--site", tmp_path, "--resamples", 100).exit_code == 0
     sources = section(tmp_path / "index.html", "sources")
-    assert all(name in sources for name in ("core-control", "papers-200m", "micheli2023", "korkmaz-table1"))
+    bundled = ("core-control", "core-minatar", "papers-200m", "micheli2023", "korkmaz-table1")
+    assert all(name in sources for name in bundled)
     assert broken_links(tmp_path) == []
     assert [page.name for page in tmp_path.rglob("*.html") if re.search("&lt;/|&amp;#", page.read_text())] == []
     refused = regimes("leaderboard")

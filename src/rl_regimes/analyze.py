@@ -47,6 +47,7 @@ __all__ = ["Options", "budgets", "capacity", "curves", "efficiency", "gain", "pr
 
 THRESHOLDS = (0, 0.1, 0.25, 0.5, 1, 2)
 CURVE_METRICS = ("median", "mean", "p20")
+_NAME_A_SUBSET = ("name a smaller subset with `suite` or `tasks`.", "name a smaller subset with --suite or --task.")
 
 
 def ranks(*sources: Source, at: Iterable[float] = (), **options: Unpack[Options]) -> RankAnalysis:
@@ -250,8 +251,8 @@ def suite(*sources: Source, full: str | None = None, **options: Unpack[Options])
     Args:
         *sources: The results to analyse, in any form that `rl_regimes.leaderboard` takes.
         full: The suite to compare the subset with. By default, every task of each source's entry that ran the most.
-        **options: The keyword arguments that `Options` describes. Here `suite` or `tasks` names the subset, which by
-            default is `atari-26`.
+        **options: The keyword arguments that `Options` describes. Here `suite` or `tasks` names the subset, which on
+            Atari is `atari-26` by default.
 
     Returns:
         Scores and ranks on the subset, the full set and the remaining tasks, and their spread over random subsets of
@@ -280,7 +281,7 @@ def suite(*sources: Source, full: str | None = None, **options: Unpack[Options])
             estimates += found
             unestimated += faulty
         with problems.gathered():
-            sections.append(suite_section(board, _subset(board, name or "atari-26", tasks)))
+            sections.append(suite_section(board, _subset(board, name, tasks)))
     # Five games are all that Atari-5 needs. Any other request must give a comparison.
     if not sections and not (estimates and name == "atari-5"):
         raise problems.error()
@@ -440,19 +441,19 @@ def _on_scaled_tasks(benchmark: RegimeRuns) -> RegimeRuns:
     return benchmark if whole else replace(benchmark, suite=_suite_of(benchmark.suite.family, tasks))
 
 
-def _subset(board: BoardEntries, name: str, tasks: Sequence[str]) -> Suite:
+def _subset(board: BoardEntries, name: str | None, tasks: Sequence[str]) -> Suite:
     definitions, full = _definitions(board), board.benchmark.suite
     if tasks:
         subset = _suite_of(full.family, {definitions.task(task, full.family, "task") for task in tasks})
+    elif name or full.family == ATARI.name:
+        subset = definitions.suite(name or "atari-26", full.family, "suite")
     else:
-        subset = definitions.suite(name, full.family, "suite")
+        raise InputError(Problem("suite", f"{board.name} has no usual subset, as Atari has atari-26.", *_NAME_A_SUBSET))
     if outside := [task for task in subset.tasks if task not in full.tasks]:
         cause = f"in {board.name} the full set lacks scores or reference scores of {listing(outside)}."
         raise InputError(Problem("suite", cause, "name a subset of the tasks that were run."))
     if len(subset.tasks) == len(full.tasks):
-        raise InputError(
-            Problem("suite", f"in {board.name} no task was run beyond {subset.name}.", "name a smaller subset.")
-        )
+        raise InputError(Problem("suite", f"in {board.name} no task was run beyond {subset.name}.", *_NAME_A_SUBSET))
     if not board.ranked:
         cause = f"nothing can be ranked. {board.why_unranked()}"
         fix, cli_fix = (f"name a suite that the entries ran with {name}." for name in ("`full`", "--full"))

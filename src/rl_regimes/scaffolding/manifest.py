@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import tomlkit
 
+from rl_regimes.readers.references.packs import pack_manifest, shipped_packs
 from rl_regimes.schemas.definitions.families import Requirements
 from rl_regimes.schemas.definitions.regime import Conditions, Suite
 from rl_regimes.schemas.files.manifest import PROTOCOL_VERSION
@@ -19,7 +20,7 @@ SCHEMA_NAME = "submission.schema.json"
 USUAL_REQUIREMENTS = Requirements()
 _CHOICES = {
     "score_kind": '"final", "best_checkpoint" or "training"',
-    "sticky_action_probability": "0.0 without sticky actions; with them it is usually 0.25",
+    "sticky_action_probability": "0.0 without sticky actions; with them it is usually 0.25, or 0.1 on MinAtar",
     "eval_epsilon": "the probability of a random action in evaluation",
     "eval_episodes": "how many whole episodes each run's score is the mean of",
     "observation_type": '"pixels" or "state"',
@@ -35,6 +36,7 @@ _USUAL = Conditions(
     train_levels=200,
     eval_levels="test",
 )
+_ABOUT_REFERENCES = "baselines that you did not train: see `regimes list references`"
 _CAPACITY = '{ parameters = 1_000_000, representation = "scalar", outputs_per_action = 1 }'
 
 
@@ -64,7 +66,7 @@ def starter_manifest(
         '# title = "..."',
         _line("proposes", _quoted(example), "your new algorithm, if you have one", known=bool(proposes)),
         _line("scores", _array(table_names), "columns: algorithm, task, seed, score", known=bool(table)),
-        '# references = ["papers-200m"]  # baselines that you did not train: see `regimes list references`',
+        _line("references", _array([_lender(regimes)]), _ABOUT_REFERENCES, known=False),
     ]
     for benchmark in table.benchmarks.values() if table else [None]:
         lines += ["", *_regime(benchmark, regime, requirements)]
@@ -82,6 +84,12 @@ def starter_manifest(
         "# gain = 0.1  # optional: (ours - theirs) / |theirs|",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _lender(regimes: Sequence[str]) -> str:
+    """Return the reference to give as an example: a shipped pack that has one of these regimes, if there is one."""
+    fitting = (pack.name for pack in shipped_packs() if pack_manifest(pack).regimes.keys() & regimes)
+    return next(fitting, "papers-200m")
 
 
 def extended_manifest(text: str, before: Submission, after: Submission, table_name: str) -> str:

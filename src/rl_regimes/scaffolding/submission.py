@@ -43,7 +43,7 @@ def start_submission(
     table = assemble(contents, registry, problems, regime=regime, proposes=proposes)
     selected_regimes([table], regime, registry)
     name, content = scores.name, scores.read_bytes()
-    logged = logged_runs(contents.tables[0], Definitions(contents.manifest, registry, contents.where))
+    logged = logged_runs(contents.tables[0], Definitions(contents.manifest, registry, contents.where), regime=regime)
     if len(logged.rows) < len(contents.tables[0].rows) or not _is_tidy_text(scores):
         name, content = TABLE_NAME, tidy_text(logged.rows).encode()
         check_table_size(folder / name, [content.decode()])

@@ -115,7 +115,16 @@ def _missing_baselines(
             fix = "Supply the pinned reference, as COR005 describes."
             yield Ruling("unknown", message, fix, question=SHARE_REFERENCES)
             continue
-        yield Ruling("fail", f"{lacks}.", *_fix_for_missing(names, wanted, benchmark, submission, registry))
+        message = f"{lacks}.{_references_without(benchmark, submission)}"
+        yield Ruling("fail", message, *_fix_for_missing(names, wanted, benchmark, submission, registry))
+
+
+def _references_without(benchmark: RegimeRuns, submission: Submission) -> str:
+    """Return a sentence that names the references that lack this regime, or nothing if there are none."""
+    names = [name for name, lender in submission.lenders.items() if benchmark.name not in lender.benchmarks]
+    if not names or not benchmark.regime or benchmark.is_trial:
+        return ""
+    return f" There are no scores from {benchmark.name} in {listing(names, 'or')}."
 
 
 def _fix_for_missing(
@@ -169,7 +178,7 @@ def _pack_advice(
             return (
                 f"Borrow from the pack {name}, a published set of trained baselines: pass --reference {name} "
                 f'(references="{name}" in Python){edit}. That saves training its '
-                f"{count(len(runs), 'run')} in {benchmark.name}, which took {duration(seconds)} of one core."
+                f"{count(len(runs), 'run')} in {benchmark.name}, which took about {duration(seconds)} of one core."
             )
     return None
 

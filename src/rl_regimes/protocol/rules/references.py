@@ -72,7 +72,7 @@ def reference_does_not_match(submission: Submission, registry: Registry) -> Iter
 def reference_differs_slightly(submission: Submission, registry: Registry) -> Iterator[Ruling]:
     """Each borrowed algorithm also matches the remaining conditions, and has at least 5 seeds.
 
-    Why: published scores often come from a single run, with another evaluation epsilon or episode length limit.
+    Why: borrowed scores may rest on few runs, or on another evaluation epsilon or episode length limit.
 
     Test: `eval_epsilon`, `eval_episodes`, `noop_max` and `max_episode_frames` equal those of the submission's own runs,
     and there are at least 5 seeds on each task. Among a submission's own runs, different conditions or too few seeds
@@ -135,8 +135,10 @@ def is_bundled(baseline: BorrowedBaseline) -> bool:
 
 def _wide_differences(baseline: BorrowedBaseline, benchmark: RegimeRuns) -> Iterator[str]:
     atari = benchmark.suite.family == "atari"
-    for stated, own, name in product(baseline.conditions, benchmark.own_conditions, MINOR_CONDITIONS):
-        theirs, ours = (getattr(benchmark.with_assumed(each), name) for each in (stated, own))
+    # Scores that state no condition at all are INT004's concern, and are no evidence that the reference differs.
+    assumed = [each.over(benchmark.assumable_conditions) for each in benchmark.own_conditions]
+    for stated, own, name in product(baseline.conditions, assumed, MINOR_CONDITIONS):
+        theirs, ours = getattr(benchmark.with_assumed(stated), name), getattr(own, name)
         if theirs == ours:
             continue
         if None in (theirs, ours):  # A limit on episodes that only one side has is a difference. The rest are unknown.

@@ -53,8 +53,11 @@ def test_the_planted_best_is_found_and_its_runs_carry_their_trials(tmp_path):
     found = {(each.algorithm, each.seed, each.score, each.run.tuning_trials) for each in results.results}
     assert found == {(name, seed, score, 5) for name, score in (("steady", 12), ("other", 8)) for seed in "01"}
     manifest = tmp_path / "results/submission.toml"
-    manifest.write_text(manifest.read_text().replace("tuning_trials = 5", "tuning_trials = 0"))
-    assert rl_regimes.load(tmp_path / "results").entry("steady").tuning_trials == 5
+    regime = results.results[0].regime
+    understated = f"tuning_trials = 0\ntuning_trials_in = {{ {regime} = 0 }}"
+    manifest.write_text(manifest.read_text().replace("tuning_trials = 5", understated))
+    entry = rl_regimes.load(tmp_path / "results").entry("steady")
+    assert (entry.tuning_trials, entry.trials_in(regime)) == (5, 5)
 
     options = {"algorithms": "steady", "jobs": 1, "progress": False}
     changed = rl_regimes.run(tuning.study, out=tmp_path / "changed", settings={"action": 1}, **options)

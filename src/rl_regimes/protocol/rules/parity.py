@@ -1,6 +1,6 @@
 """Principle III, for effort: the baselines get as many seeds and as much tuning as the proposed algorithm."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
 
 from rl_regimes.analysis.boards.variants import departures
@@ -60,24 +60,30 @@ def baseline_tuned_less(submission: Submission, registry: Registry) -> Iterator[
     Why: tuning alone can make an algorithm beat an untuned copy of itself.
 
     Test: each baseline's `tuning_trials`, the number of hyperparameter configurations that were tried, is at least the
-    proposed algorithm's. If the proposed algorithm has `tuning_trials = 0`, the baselines need not state theirs.
+    proposed algorithm's. If the proposed algorithm has `tuning_trials = 0`, the baselines need not state theirs. In a
+    regime that an algorithm's `tuning_trials_in` names, that number is used instead.
 
     Example: 40 configurations of the new agent were tried, while the baselines ran with their defaults.
 
     Fix: try as many configurations of each baseline, as `regimes tune` does, or report the difference.
     """
     for proposed in submission.proposals:
-        if (ours := submission.entry(proposed).tuning_trials) != 0:
-            yield from _tuning_shortfalls(proposed, ours, submission, registry)
+        stated = {name: submission.entry(proposed).trials_in(name) for name in submission.benchmarks}
+        for ours, regimes in grouped(stated, stated.__getitem__).items():
+            if ours != 0:
+                theirs = [
+                    (name, submission.entry(name, submission.benchmarks[regime]).trials_in(regime), regime)
+                    for regime in regimes
+                    for name in baselines_of(proposed, submission, submission.benchmarks[regime], registry)
+                ]
+                yield from _tuning_shortfalls(proposed, ours, theirs, submission)
 
 
-def _tuning_shortfalls(proposed: str, ours: int | None, submission: Submission, registry: Registry) -> Iterator[Ruling]:
-    theirs = [
-        (name, submission.entry(name, benchmark).tuning_trials)
-        for benchmark in submission.benchmarks.values()
-        for name in baselines_of(proposed, submission, benchmark, registry)
-    ]
-    silent = list(dict.fromkeys(name for name, trials in theirs if trials is None)) if theirs else ["the baselines"]
+def _tuning_shortfalls(
+    proposed: str, ours: int | None, theirs: Sequence[tuple[str, int | None, str]], submission: Submission
+) -> Iterator[Ruling]:
+    """`theirs` has each baseline's name and number of trials, with the regime in which it had them."""
+    silent = list(dict.fromkeys(name for name, trials, _ in theirs if trials is None)) if theirs else ["the baselines"]
     if unstated := [proposed] if ours is None else silent:
         yield Ruling(
             "unknown",
@@ -86,10 +92,14 @@ def _tuning_shortfalls(proposed: str, ours: int | None, submission: Submission, 
             "section. Write 0 for untuned defaults.",
             question=f"How many configurations were tried for {proposed}, and how many for each baseline?",
         )
-    if fewer := {name: trials for name, trials in theirs if ours and trials is not None and trials < ours}:
+    if fewer := [
+        (name, trials, regime) for name, trials, regime in theirs if trials is not None and trials < (ours or 0)
+    ]:
+        names, numbers, regimes = map(dict.fromkeys, zip(*fewer, strict=True))
+        where = f" in {listing(regimes)}" if len(regimes) < len(submission.benchmarks) else ""
         message = (
             f"{proposed} had {count(ours or 0, 'tuning trial')}, "
-            f"but there were as few as {min(fewer.values())} for {listing(fewer)}."
+            f"but there were as few as {min(numbers)} for {listing(names)}{where}."
         )
         fix = f"Try {count(ours or 0, 'configuration')} of each baseline, or report the difference beside the results."
         yield Ruling("fail", message, fix)

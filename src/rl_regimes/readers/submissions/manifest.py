@@ -28,7 +28,12 @@ def resolve_manifest(definitions: Definitions, algorithms: Collection[str] | Non
             problems.add(Problem(f"{where}: algorithms.{spelling}.capacity", cause, fix))
         parent = entry.builds_on and _algorithm_or(entry.builds_on, "none", definitions)
         ablated = entry.ablation_of and definitions.algorithm(entry.ablation_of)
-        entries[name] = entry.model_copy(update={"builds_on": parent, "ablation_of": ablated})
+        trials = {}
+        for regime, number in entry.tuning_trials_in.items():
+            with problems.gathered():
+                trials[definitions.regime_name(regime, f"{where}: algorithms.{spelling}.tuning_trials_in")] = number
+        update = {"builds_on": parent, "ablation_of": ablated, "tuning_trials_in": trials}
+        entries[name] = entry.model_copy(update=update)
 
     def existing(spelling: str, key: str) -> str:
         """Return the algorithm's name, and report it as a typo if it is not registered, declared or scored."""

@@ -127,12 +127,14 @@ def _applied(reading: Reading, table: Table) -> Reading:
 
 
 def _with_measured_tuning(manifest: Manifest, results: Iterable[Result]) -> Manifest:
-    """Raise each algorithm's `tuning_trials` to the number that its runs record."""
+    """Raise each algorithm's stated numbers of tuning trials to those that its runs record."""
     entries = dict(manifest.algorithms)
-    for name, trials in {(each.algorithm, each.run.tuning_trials) for each in results if each.run}:
-        entry = entries.get(name, AlgorithmEntry())
-        if trials and trials > (entry.tuning_trials or 0):
-            entries[name] = entry.model_copy(update={"tuning_trials": trials})
+    for name, regime, trials in {(each.algorithm, each.regime, each.run.tuning_trials) for each in results if each.run}:
+        if trials:
+            entry = entries.get(name, AlgorithmEntry())
+            by_regime = {key: max(n, trials) if key == regime else n for key, n in entry.tuning_trials_in.items()}
+            update = {"tuning_trials": max(entry.tuning_trials or 0, trials), "tuning_trials_in": by_regime}
+            entries[name] = entry.model_copy(update=update)
     return manifest.model_copy(update={"algorithms": entries})
 
 

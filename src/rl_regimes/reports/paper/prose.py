@@ -59,17 +59,28 @@ def _effort(submission: Submission, leaderboard: Leaderboard, report: Report) ->
         if reference:
             names = listing(dict.fromkeys(row.label for row in borrowed))
             yield f"The results of {names} are borrowed from {reference}."
-    trials = {
-        (submission.entry(name, benchmark).tuning_trials, submission.display_names[name]): None
-        for benchmark in submission.benchmarks.values()
-        for name in benchmark.by_algorithm
-    }
-    for number, alike in grouped(trials, lambda pair: pair[0]).items():
-        if number:
-            yield f"The settings of {listing(name for _, name in alike)} were chosen from {count(number, 'trial')}."
+    yield from _tuning(submission)
     changed = (entry.algorithm for scope in report.scope for entry in scope.entries if entry.variant)
     if names := listing(dict.fromkeys(submission.display_names[name] for name in changed)):
         yield f"For {names}, the settings differ from the protocol's standard ones."
+
+
+def _tuning(submission: Submission) -> Iterator[str]:
+    """Yield a sentence for each number of trials, with its budgets unless it holds in all of an algorithm's regimes."""
+    tuned: dict[tuple[int, str], list[str]] = {}
+    for name in submission.algorithms:
+        trials = {
+            regime: submission.entry(name, benchmark).trials_in(regime)
+            for regime, benchmark in submission.benchmarks.items()
+            if name in benchmark.by_algorithm
+        }
+        for number, regimes in grouped(trials, trials.__getitem__).items():
+            if number:
+                budgets = listing(dict.fromkeys(_budget(regime, submission) for regime in regimes))
+                opening = f"At {budgets}, the" if len(regimes) < len(trials) else "The"
+                tuned.setdefault((number, opening), []).append(submission.display_names[name])
+    for (number, opening), names in tuned.items():
+        yield f"{opening} settings of {listing(names)} were chosen from {count(number, 'trial')}."
 
 
 def checklist(submission: Submission, report: Report) -> str:

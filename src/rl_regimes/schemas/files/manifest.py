@@ -76,10 +76,16 @@ class AlgorithmEntry(Model):
     """The number of runs behind each published mean, for a score table that has no seed column."""
     tuning_trials: NonNegativeInt | None = None
     """The number of hyperparameter configurations that were tried before one was kept, or 0 for untuned defaults."""
+    tuning_trials_in: dict[str, NonNegativeInt] = Field(default_factory=dict, max_length=limits.REGIMES.most)
+    """The number of configurations that were tried in each named regime, where it differs from `tuning_trials`."""
     variant: Text | None = None
     """A description of what was changed in a core baseline, and why."""
     source: Text | None = None
     """The paper or other source of the algorithm's scores, if they are quoted from elsewhere."""
+
+    def trials_in(self, regime: str) -> int | None:
+        """Return the number of configurations that were tried in a regime, or `None` if it is not stated."""
+        return self.tuning_trials_in.get(regime, self.tuning_trials)
 
 
 class RegimeEntry(Model):

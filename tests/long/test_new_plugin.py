@@ -57,7 +57,10 @@ def test_the_tutorial(tmp_path):
     assert len(re.findall(r"^ *[1-8] +([+-]?\d +)?an-agent ", shell(rank), re.MULTILINE)) == 2
 
     # A plan is judged without training, which on MinAtar would take hours.
-    assert "30 runs: 0 already finished, 30 to train" in shell(f"{minatar} --dry-run")
+    planned = shell(f"{minatar} --dry-run")
+    rows = re.findall(r"^(minatar-\w+) +(\S+) +(\d+) ", planned, re.MULTILINE)
+    assert rows == [("minatar-100k", "an-agent", "15"), ("minatar-1m", "an-agent", "15")]
+    assert ("can be compliant" in planned, "custom" in planned) == (True, False)
 
     (edit,) = blocks(TUTORIAL, "python")
     (shell.folder / "src/rl_regimes_an_agent/method.py").write_text(edit)

@@ -5,6 +5,7 @@ import re
 import runpy
 import statistics
 from collections import defaultdict
+from functools import cache
 from itertools import chain, combinations
 
 import pytest
@@ -20,6 +21,7 @@ from rl_regimes.readers.study import read_study
 
 CONTROL = SHIPPED_FOLDER / "core-control-1"
 MINATAR = SHIPPED_FOLDER / "core-minatar-1"
+MINATAR_SEEDS = [("minatar-100k", 5), ("minatar-1m", 3)]
 # Random play's score, and that of DrQ's unaugmented dueling agent (Yarats et al. 2021).
 PUBLISHED = {"kung_fu_master": (258.5, 2020.9), "road_runner": (11.5, 1491.9), "breakout": (1.7, 7.3)}
 TOO_SMALL = {"REG001", "COR001", "INT005"}  # One regime, one baseline and one seed.
@@ -85,7 +87,7 @@ def test_a_study_file_gives_the_runs_beside_it(registry, name, runs):
     assert (len(found.finished), [run.task for cohort in found.pending() for run in cohort.runs]) == (runs, [])
 
 
-@pytest.mark.parametrize(("regime", "seeds"), [("minatar-100k", 5), ("minatar-1m", 3)])
+@pytest.mark.parametrize(("regime", "seeds"), MINATAR_SEEDS)
 def test_the_minatar_study_gives_the_packs_runs_with_todays_settings(registry, regime, seeds):
     study = read_study(ROOT / "baselines/minatar/study.toml", {"regimes": [regime], "seeds": seeds})
     found = read_folder_state(make_plan(study, registry), MINATAR, registry)  # This refuses a run with other settings.
@@ -105,6 +107,7 @@ def test_the_minatar_runs_count_as_unchanged_baselines():
     assert {(entry.algorithm, entry.variant) for entry in entries} == {(name, False) for name in CORE}
 
 
+@cache
 def minatar_episodes(regime):
     """[algorithm][game]: the final episodes' scores of each run."""
     found = defaultdict(lambda: defaultdict(list))
@@ -132,12 +135,13 @@ def minatar_metrics(regime):
     return metrics
 
 
-@pytest.mark.parametrize("regime", ["minatar-100k", "minatar-1m"])
-def test_the_page_gives_the_minatar_scores(regime):
+@pytest.mark.parametrize(("regime", "seeds"), MINATAR_SEEDS)
+def test_the_page_gives_the_minatar_scores(regime, seeds):
     page, metrics = (ROOT / "baselines/README.md").read_text(), minatar_metrics(regime)
     (board,) = rl_regimes.leaderboard(MINATAR, regime=regime).boards
     assert {row.algorithm for row in board.rows} == set(CORE)
     for row in board.rows:
+        assert list(map(len, minatar_episodes(regime)[row.algorithm].values())) == [seeds] * 5
         by_hand = metrics[row.algorithm]
         cells = [
             f"{by_hand[name]:.3f} ({row.metrics[name].low:.3f} to {row.metrics[name].high:.3f})" for name in by_hand

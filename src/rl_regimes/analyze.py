@@ -5,9 +5,7 @@ one source. An entry that a leaderboard would not rank is left out of the analys
 """
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Iterable, Sequence
 from typing import Any, Unpack
 
 from rl_regimes.analysis.analyses.bands import curve_section, in_frames, traced_profile_section
@@ -18,15 +16,20 @@ from rl_regimes.analysis.analyses.reversals import analyse_ranks
 from rl_regimes.analysis.analyses.subsets import ATARI_5_TABLE, atari_5_estimates, suite_section
 from rl_regimes.analysis.analyses.summaries import capacity_section
 from rl_regimes.analysis.boards.board_entries import BoardEntries, entries_by_board, unranked_problem
-from rl_regimes.analysis.boards.entry import Entry
+from rl_regimes.api.analyses.labels import find_label, namesakes, notes_on_boards_without, require_ranked
+from rl_regimes.api.analyses.task_sets import (
+    definitions_of,
+    find_subset,
+    on_scaled_tasks,
+    on_shared_tasks,
+    on_widest_tasks,
+)
 from rl_regimes.api.arguments import as_list
 from rl_regimes.api.loading import Source
 from rl_regimes.api.registration import registry
 from rl_regimes.api.selection import Options, Selection, selection
 from rl_regimes.environments.atari import ATARI
-from rl_regimes.plugins import Suite
 from rl_regimes.protocol.lineage import parent_of
-from rl_regimes.readers.submissions.definitions import Definitions
 from rl_regimes.readers.submissions.selection import selected_regimes
 from rl_regimes.schemas.results.analyses import (
     Atari5Estimate,
@@ -39,15 +42,12 @@ from rl_regimes.schemas.results.analyses import (
     SuiteAnalysis,
 )
 from rl_regimes.schemas.results.budgets import BudgetAnalysis, BudgetSection
-from rl_regimes.schemas.submission import RegimeRuns, Submission
 from rl_regimes.utils.errors import InputError, Problem, Problems, unknown_name
-from rl_regimes.utils.text import count, listing, spelling_key
 
 __all__ = ["Options", "budgets", "capacity", "curves", "efficiency", "gain", "profile", "ranks", "suite"]
 
 THRESHOLDS = (0, 0.1, 0.25, 0.5, 1, 2)
 CURVE_METRICS = ("median", "mean", "p20")
-_NAME_A_SUBSET = ("name a smaller subset with `suite` or `tasks`.", "name a smaller subset with --suite or --task.")
 
 
 def ranks(*sources: Source, at: Iterable[float] = (), **options: Unpack[Options]) -> RankAnalysis:
@@ -68,10 +68,10 @@ def ranks(*sources: Source, at: Iterable[float] = (), **options: Unpack[Options]
             Also if no entry can be ranked, the regimes share no task, or no curves cover a point of `at`.
     """
     at = list(at)
-    chosen, notes = _on_shared_tasks(selection(sources, options, allow_quoted=not at))
+    chosen, notes = on_shared_tasks(selection(sources, options, allow_quoted=not at))
     boards = entries_by_board(chosen.submissions, chosen.ranking)
     found = analyse_ranks(boards, chosen.quoted, at, chosen.ranking, notes)
-    return found.model_copy(update={"namesakes": _namesakes(boards)})
+    return found.model_copy(update={"namesakes": namesakes(boards)})
 
 
 def curves(*sources: Source, per_task: bool = False, frames: bool = False, **options: Unpack[Options]) -> CurveAnalysis:
@@ -98,14 +98,14 @@ def curves(*sources: Source, per_task: bool = False, frames: bool = False, **opt
     for board in boards:
         section = curve_section(board, metrics, per_task=per_task)
         family = board.benchmark.suite.family
-        sections.append(in_frames(section, _definitions(board).frames_per_step(family)) if frames else section)
+        sections.append(in_frames(section, definitions_of(board).frames_per_step(family)) if frames else section)
     if not any(section.curves for section in sections):
         raise _no_curves("curves", boards)
     return CurveAnalysis(
         per_task=per_task,
         **ranking.sampling,
         sections=tuple(sections),
-        namesakes=_namesakes(boards),
+        namesakes=namesakes(boards),
     )
 
 
@@ -126,7 +126,7 @@ def budgets(*sources: Source, **options: Unpack[Options]) -> BudgetAnalysis:
         InputError: If a source cannot be read or an argument is not valid.
             Also if entries are ranked at fewer than two budgets, or two boards have one budget.
     """
-    chosen, notes = _on_shared_tasks(selection(sources, options))
+    chosen, notes = on_shared_tasks(selection(sources, options))
     boards, ranking = entries_by_board(chosen.submissions, chosen.ranking), chosen.ranking
     by_budget = boards_by_budget(boards)
     metrics = [ranking.by] if "metric" in options else [registry().metrics[name] for name in CURVE_METRICS]
@@ -137,7 +137,7 @@ def budgets(*sources: Source, **options: Unpack[Options]) -> BudgetAnalysis:
         curves={metric: tuple(traces) for metric, (traces, _) in found.items()},
         crossings=tuple(crossing for _, crossings in found.values() for crossing in crossings),
         notes=(*notes, *budget_notes(boards, by_budget)),
-        namesakes=_namesakes(boards),
+        namesakes=namesakes(boards),
     )
 
 
@@ -161,9 +161,9 @@ def gain(
     """
     chosen = selection(sources, options)
     boards = entries_by_board(chosen.submissions, chosen.ranking)
-    label = _label(algorithm, boards)
+    label = find_label(algorithm, boards)
     if parent:
-        named = _label(parent, boards, "parent")
+        named = find_label(parent, boards, "parent")
         if named == label:
             raise InputError(
                 Problem("parent", f"{label} cannot build on itself.", "name another algorithm as its parent.")
@@ -174,7 +174,7 @@ def gain(
         own = board.entries[label]
         sections.append(gain_section(board, label, parent or parent_of(own.algorithm, own.submission, registry())))
     return GainAnalysis(
-        **_method(chosen, boards), sections=tuple(sections), notes=tuple(_boards_without(label, boards))
+        **_method(chosen, boards), sections=tuple(sections), notes=tuple(notes_on_boards_without(label, boards))
     )
 
 
@@ -222,23 +222,23 @@ def efficiency(
     shown = options.pop("regime", None) if level_from else None  # The level's regime must be read too.
     chosen, notes = selection(sources, options), list[str]()
     if level_from:
-        chosen, notes = _on_shared_tasks(chosen)
+        chosen, notes = on_shared_tasks(chosen)
     boards = entries_by_board(chosen.submissions, chosen.ranking)
-    label = _label(algorithm, boards)
+    label = find_label(algorithm, boards)
     holders = [board for board in boards if label in board.ranked]
     pairs = [(board, board) for board in holders]
     if level_from:
         source = next((board for board in holders if level_from in (board.name, board.benchmark.name)), None)
         if not source:
             named = [board for board in boards if level_from in (board.name, board.benchmark.name)]
-            _require_ranked("level_from", label, named)
+            require_ranked("level_from", label, named)
             raise InputError(
                 unknown_name("level_from", f"regime of {label}", level_from, [each.name for each in holders])
             )
         names = selected_regimes(chosen.submissions, shown, registry())
         pairs = [(board, source) for board in boards if board.benchmark.name in names]
     else:
-        notes += _boards_without(label, boards)
+        notes += notes_on_boards_without(label, boards)
     sections = [efficiency_section(board, source, label, at) for board, source in pairs]
     if not any(section.rows for section in sections):
         raise _no_curves("efficiency", boards)
@@ -272,16 +272,16 @@ def suite(*sources: Source, full: str | None = None, **options: Unpack[Options])
     options["suite"] = full
     chosen = selection(sources, options)
     if not full:
-        chosen = _on_widest_tasks(chosen)
+        chosen = on_widest_tasks(chosen)
     problems, sections, estimates, unestimated = Problems(), [], list[Atari5Estimate](), list[str]()
-    boards = entries_by_board([each.with_benchmarks(_on_scaled_tasks) for each in chosen.submissions], chosen.ranking)
+    boards = entries_by_board([each.with_benchmarks(on_scaled_tasks) for each in chosen.submissions], chosen.ranking)
     for board in boards:
         if board.benchmark.suite.family == ATARI.name:
             found, faulty = atari_5_estimates(board, ATARI.tables[ATARI_5_TABLE])
             estimates += found
             unestimated += faulty
         with problems.gathered():
-            sections.append(suite_section(board, _subset(board, name, tasks)))
+            sections.append(suite_section(board, find_subset(board, name, tasks)))
     # Five games are all that Atari-5 needs. Any other request must give a comparison.
     if not sections and not (estimates and name == "atari-5"):
         raise problems.error()
@@ -312,18 +312,12 @@ def profile(*sources: Source, thresholds: Iterable[float] = THRESHOLDS, **option
         **chosen.ranking.sampling,
         thresholds=tuple(levels),
         sections=tuple(traced_profile_section(board, levels) for board in boards),
-        namesakes=_namesakes(boards),
+        namesakes=namesakes(boards),
     )
 
 
 def _method(chosen: Selection, boards: Sequence[BoardEntries]) -> dict[str, Any]:
-    return chosen.ranking.method | {"namesakes": _namesakes(boards)}
-
-
-def _namesakes(boards: Sequence[BoardEntries]) -> dict[str, str]:
-    """Return the algorithm of each entry whose label also names its source."""
-    algorithms = {label: each.algorithm for board in boards for label, each in board.entries.items()}
-    return {label: name for label, name in algorithms.items() if spelling_key(label) != spelling_key(name)}
+    return chosen.ranking.method | {"namesakes": namesakes(boards)}
 
 
 def _no_curves(where: str, boards: Sequence[BoardEntries]) -> InputError:
@@ -340,122 +334,3 @@ def _no_curves(where: str, boards: Sequence[BoardEntries]) -> InputError:
             cli_fix=f"{fix} Name the tasks that were run with --suite or --task.",
         )
     )
-
-
-def _definitions(board: BoardEntries) -> Definitions:
-    own = next(iter(board.entries.values())).submission
-    return Definitions(own.manifest, registry(), str(own.path))
-
-
-def _label(name: str | None, boards: Sequence[BoardEntries], where: str = "algorithm") -> str:
-    """Return the label of the entry that `name` means in any spelling, or of the proposed algorithm."""
-    entries = {label: each for board in boards for label, each in board.entries.items()}
-    if name is None:
-        found = [label for label, each in entries.items() if each.algorithm == each.submission.manifest.proposes]
-    else:
-        key = spelling_key(registry().algorithm_spellings().get(spelling_key(name), name))
-        found = (
-            [name]
-            if name in entries
-            else [label for label, each in entries.items() if spelling_key(each.algorithm) == key]
-        )
-        if not found:
-            raise InputError(unknown_name(where, "algorithm", name, entries))
-    if len(found) != 1:
-        if name is not None:
-            cause = f"{len(found)} sources have an algorithm named {name}."
-        else:
-            cause = f"no algorithm is named, and the sources propose {len(found) or 'none'}."
-        choices = listing(found or entries, "or")
-        raise InputError(Problem(where, cause, f"set `{where}` to {choices}.", f"add --{where} with {choices}."))
-    _require_ranked(where, found[0], boards)
-    return found[0]
-
-
-def _require_ranked(where: str, label: str, boards: Sequence[BoardEntries]) -> None:
-    """Raise `InputError` with the reasons, if the entry is on some of these boards and is ranked on none."""
-    holders = [board for board in boards if label in board.entries]
-    if holders and not any(label in board.ranked for board in holders):
-        reasons = " ".join(board.why_unranked(label) for board in holders)
-        raise InputError(unranked_problem(where, f"{label} cannot be ranked. {reasons}", holders, label))
-
-
-def _boards_without(label: str, boards: Sequence[BoardEntries]) -> Iterator[str]:
-    """Yield a note for each board that an analysis of this entry leaves out, because it is not ranked there."""
-    for board in (board for board in boards if label not in board.ranked):
-        others = [other for other in board.entries if other != label]
-        consequence = f", so it is not compared with {listing(others)} there" if others else ""
-        reason = f" It {board.reason(label)}." if label in board.entries else ""
-        yield f"{label} is not ranked on the board {board.name}{consequence}.{reason}"
-
-
-def _benchmarks(chosen: Selection) -> list[RegimeRuns]:
-    return [benchmark for submission in chosen.submissions for benchmark in submission.benchmarks.values()]
-
-
-def _suite_of(family: str, tasks: Iterable[str]) -> Suite:
-    names = tuple(sorted(tasks))
-    return registry().suite_of(names) or Suite(name=count(len(names), "task"), family=family, tasks=names)
-
-
-def _on_shared_tasks(chosen: Selection) -> tuple[Selection, list[str]]:
-    """Narrow every regime to the tasks that all share, so that a change of rank is not due to a change of tasks."""
-    suites = [*(each.suite for each in _benchmarks(chosen)), *(each.suite for each in chosen.quoted)]
-    shared = set.intersection(*(set(each.tasks) for each in suites))
-    if all(set(each.tasks) == shared for each in suites):
-        return chosen, []
-    names = listing(dict.fromkeys(each.name for each in suites))
-    if not shared:
-        fix, cli_fix = "name the tasks with `suite` or `tasks`.", "name the tasks with --suite or --task."
-        raise InputError(Problem("suite", f"{names} share no task.", fix, cli_fix))
-    if short := [each.name for each in chosen.quoted if set(each.suite.tasks) != shared]:
-        cause = f"{names} share {count(len(shared), 'task')}, and this table has aggregates of its whole suite only."
-        raise InputError(Problem(listing(short), cause, f"remove {listing(short)} from the sources."))
-    common = _suite_of(suites[0].family, shared)
-    submissions = [
-        each.with_benchmarks(lambda benchmark: replace(benchmark, suite=common)) for each in chosen.submissions
-    ]
-    return replace(chosen, submissions=submissions), [f"On the {count(len(shared), 'task')} that {names} share."]
-
-
-def _on_widest_tasks(chosen: Selection) -> Selection:
-    """Widen each regime's suite to the tasks of its entry that ran the most, preferring entries that may be ranked."""
-
-    def widened(submission: Submission, benchmark: RegimeRuns) -> RegimeRuns:
-        entries = [
-            Entry(benchmark.results_of(name), sorted(by_task.keys() & benchmark.reference.scores), benchmark.reference)
-            for name, by_task in benchmark.by_algorithm.items()
-        ]
-        sound = [each for each in entries if each.tasks and not any(find_obstacles(each, submission, benchmark))]
-        widest = max((entry.tasks for entry in sound or entries), key=len)
-        return replace(benchmark, suite=_suite_of(benchmark.suite.family, widest))
-
-    find_obstacles = chosen.ranking.find_obstacles
-    return replace(chosen, submissions=[each.with_benchmarks(partial(widened, each)) for each in chosen.submissions])
-
-
-def _on_scaled_tasks(benchmark: RegimeRuns) -> RegimeRuns:
-    """Narrow the regime's suite to the tasks that have reference scores."""
-    tasks = [task for task in benchmark.suite.tasks if task in benchmark.reference.scores]
-    whole = len(tasks) == len(benchmark.suite.tasks)
-    return benchmark if whole else replace(benchmark, suite=_suite_of(benchmark.suite.family, tasks))
-
-
-def _subset(board: BoardEntries, name: str | None, tasks: Sequence[str]) -> Suite:
-    definitions, full = _definitions(board), board.benchmark.suite
-    if tasks:
-        subset = _suite_of(full.family, {definitions.task(task, full.family, "task") for task in tasks})
-    elif name or full.family == ATARI.name:
-        subset = definitions.suite(name or "atari-26", full.family, "suite")
-    else:
-        raise InputError(Problem("suite", f"{board.name} has no usual subset, as Atari has atari-26.", *_NAME_A_SUBSET))
-    if outside := [task for task in subset.tasks if task not in full.tasks]:
-        cause = f"in {board.name} the full set lacks scores or reference scores of {listing(outside)}."
-        raise InputError(Problem("suite", cause, "name a subset of the tasks that were run."))
-    if len(subset.tasks) == len(full.tasks):
-        raise InputError(Problem("suite", f"in {board.name} no task was run beyond {subset.name}.", *_NAME_A_SUBSET))
-    if not board.ranked:
-        cause = f"nothing can be ranked. {board.why_unranked()}"
-        fix, cli_fix = (f"name a suite that the entries ran with {name}." for name in ("`full`", "--full"))
-        raise InputError(unranked_problem("suite", cause, [board], fix=fix, cli_fix=cli_fix))
-    return subset

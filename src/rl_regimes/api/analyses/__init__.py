@@ -1,0 +1,1 @@
+"""Chooses the entries and the tasks that an analysis is about."""

@@ -10,8 +10,8 @@ REGIMES = ("minatar-100k", "minatar-1m")
 CONDITIONS = "{ score_kind = 'final', sticky_action_probability = 0.1, eval_epsilon = 0.01, eval_episodes = 50 }"
 
 
-def scores(folder, regimes=REGIMES, columns=""):
-    cell = ",500" if columns else ""
+def scores(folder, regimes=REGIMES, columns="", cell=",500"):
+    cell = cell if columns else ""
     rows = [
         f"mine,{regime},{game},{seed},{9 + seed}{cell}" for regime in regimes for game in GAMES for seed in range(3)
     ]
@@ -41,6 +41,13 @@ def test_a_regime_that_the_pack_lacks_is_named(tmp_path):
     report = rl_regimes.check(scores(tmp_path, ["minatar-100k", "minatar-5m"]), references="core-minatar")
     (lacking,) = objections(report, "COR001")
     assert lacking.message.endswith("There are no scores from minatar-5m in core-minatar.")
+
+
+def test_a_pack_of_other_regimes_is_not_blamed_when_conditions_divide_a_table_from_its_own_pack(tmp_path):
+    path = scores(tmp_path, columns=",sticky_action_probability", cell=",0")
+    report = rl_regimes.check(path, references=["core-control", "core-minatar"])
+    assert objections(report, "COR005")
+    assert ["core-control" in each.message for each in objections(report, "COR001")] == [False, False]
 
 
 @pytest.mark.parametrize("command", ["init {out} --from {table}", "import tidy {table} --out {out}"])

@@ -120,11 +120,11 @@ def _missing_baselines(
 
 
 def _references_without(benchmark: RegimeRuns, submission: Submission) -> str:
-    """Return a sentence that names the references that lack this regime, or nothing if there are none."""
-    names = [name for name, lender in submission.lenders.items() if benchmark.name not in lender.benchmarks]
-    if not names or not benchmark.regime or benchmark.is_trial:
+    """Return a sentence that names the references if none of them has this regime, or else nothing."""
+    has_regime = any(benchmark.name in lender.benchmarks for lender in submission.lenders.values())
+    if not submission.lenders or has_regime or not benchmark.regime or benchmark.is_trial:
         return ""
-    return f" There are no scores from {benchmark.name} in {listing(names, 'or')}."
+    return f" There are no scores from {benchmark.name} in {listing(submission.lenders, 'or')}."
 
 
 def _fix_for_missing(

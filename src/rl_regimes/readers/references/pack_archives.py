@@ -50,9 +50,11 @@ def unpack_archive(file: Path, into: Path, where: str) -> Path:
                     shutil.copyfileobj(source, copy)
     except _DAMAGE as error:
         cause = f"the download is not a whole zip archive ({error!s:.100})."
-        raise InputError(
-            Problem(where, cause, "check that the URL leads to the zip file itself, and not to a web page.")
-        ) from None
+        fix = (
+            "check that the URL leads to the zip file itself, and not to a web page. "
+            "If it does, the file is damaged, so ask the pack's authors for another copy."
+        )
+        raise InputError(Problem(where, cause, fix)) from None
     except (FileExistsError, NotADirectoryError) as error:
         cause = f"the archive has two entries named {Path(error.filename).name!r}."
         raise InputError(Problem(where, cause, ASK_AGAIN)) from None

@@ -10,10 +10,10 @@ REGIMES = ("minatar-100k", "minatar-1m")
 CONDITIONS = "{ score_kind = 'final', sticky_action_probability = 0.1, eval_epsilon = 0.01, eval_episodes = 50 }"
 
 
-def scores(folder, regimes=REGIMES, columns="", cell=",500"):
-    cell = cell if columns else ""
+def scores(folder, regimes=REGIMES, **stated):
+    columns, cells = "".join(f",{name}" for name in stated), "".join(f",{value}" for value in stated.values())
     rows = [
-        f"mine,{regime},{game},{seed},{9 + seed}{cell}" for regime in regimes for game in GAMES for seed in range(3)
+        f"mine,{regime},{game},{seed},{9 + seed}{cells}" for regime in regimes for game in GAMES for seed in range(3)
     ]
     return table(folder, "\n".join([f"algorithm,regime,game,seed,score{columns}", *rows]))
 
@@ -30,9 +30,9 @@ def objections(report, rule):
     return [each for each in report.findings if each.rule == rule and each.objects]
 
 
-@pytest.mark.parametrize(("columns", "differs"), [("", False), (",max_episode_frames", True)])
-def test_a_table_differs_from_the_pack_only_in_a_frame_limit_that_it_states(tmp_path, columns, differs):
-    report = rl_regimes.check(scores(tmp_path, columns=columns), proposes="mine", references="core-minatar")
+@pytest.mark.parametrize(("stated", "differs"), [({}, False), ({"max_episode_frames": 500}, True)])
+def test_a_table_differs_from_the_pack_only_in_a_frame_limit_that_it_states(tmp_path, stated, differs):
+    report = rl_regimes.check(scores(tmp_path, **stated), proposes="mine", references="core-minatar")
     assert bool(objections(report, "COR013")) == differs
     assert report.verdict == ("non_compliant" if differs else "incomplete")
 
@@ -44,7 +44,7 @@ def test_a_regime_that_the_pack_lacks_is_named(tmp_path):
 
 
 def test_a_pack_of_other_regimes_is_not_blamed_when_conditions_divide_a_table_from_its_own_pack(tmp_path):
-    path = scores(tmp_path, columns=",sticky_action_probability", cell=",0")
+    path = scores(tmp_path, sticky_action_probability=0)
     report = rl_regimes.check(path, references=["core-control", "core-minatar"])
     assert objections(report, "COR005")
     assert ["core-control" in each.message for each in objections(report, "COR001")] == [False, False]

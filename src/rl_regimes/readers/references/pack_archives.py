@@ -52,7 +52,7 @@ def unpack_archive(file: Path, into: Path, where: str) -> Path:
         cause = f"the download is not a whole zip archive ({error!s:.100})."
         fix = (
             "check that the URL leads to the zip file itself, and not to a web page. "
-            "If it does, the file is damaged, so ask the pack's authors for another copy."
+            f"If it does, the file is damaged, so {ASK_AGAIN}"
         )
         raise InputError(Problem(where, cause, fix)) from None
     except (FileExistsError, NotADirectoryError) as error:
